@@ -1,0 +1,1 @@
+# The engine builds alone too: cmake -S engine.

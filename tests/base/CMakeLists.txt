@@ -1,0 +1,1 @@
+smgate_test(base_test SOURCES base_test.cc)
