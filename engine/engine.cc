@@ -1,0 +1,103 @@
+#include "engine/engine.h"
+
+#include <cstdlib>
+
+#include "engine/cpu/dispatch.h"
+#include "engine/cpu/sm3/hmac.h"
+
+namespace smgate::engine {
+namespace {
+
+struct Family {
+  Isa isa;
+  std::string_view name;
+  cpu::Features needs;
+};
+
+/// In the order of `Isa`.
+constexpr std::array<Family, 5> kFamilies{{
+    {Isa::kPortable, "portable", 0},
+    {Isa::kSse, "sse", cpu::kSse},
+    {Isa::kAvx2, "avx2", cpu::kSse | cpu::kAvx2},
+    {Isa::kAvx512, "avx512", cpu::kSse | cpu::kAvx2 | cpu::kAvx512},
+    {Isa::kNeon, "neon", cpu::kNeon},
+}};
+
+bool can_run(const Family& family) { return cpu::has_all(cpu::usable_features(), family.needs); }
+
+Error unavailable(const std::string& cause) {
+  std::string choices;
+  for (const Isa isa : supported_isas()) {
+    choices += choices.empty() ? "" : ", ";
+    choices += name_of(isa);
+  }
+  return kIsaUnavailable(cause + " Choose one of " + choices + ", or leave it unset.");
+}
+
+Result<Isa> choose_isa(const Options& options) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in smgate changes its environment.
+  const char* variable = std::getenv("SMGATE_ISA");
+  const std::string name(options.isa ? name_of(*options.isa) : variable ? variable : "");
+  if (name.empty()) return supported_isas().back();
+
+  const std::string request = (options.isa ? "The code path is set to \"" : "SMGATE_ISA is \"") + name;
+  const auto* family = std::ranges::find(kFamilies, name, &Family::name);
+  if (family == kFamilies.end()) return unavailable(request + "\", which is not a code path.");
+  if (!can_run(*family)) return unavailable(request + "\", which this machine cannot run.");
+  return family->isa;
+}
+
+}  // namespace
+
+std::string_view name_of(Isa isa) { return kFamilies.at(static_cast<size_t>(isa)).name; }
+
+std::vector<Isa> supported_isas() {
+  std::vector<Isa> isas;
+  for (const Family& family : kFamilies) {
+    if (can_run(family)) isas.push_back(family.isa);
+  }
+  return isas;
+}
+
+struct Engine::State {
+  State(Isa family, cpu::Features features, size_t /*key_table_bytes*/)
+      : isa(family),
+        hash(cpu::hash_kernels_for(features)),
+        gcm(cpu::gcm_kernels_for(features)) {}
+
+  Isa isa;
+  const cpu::HashKernels& hash;
+  const cpu::GcmKernels& gcm;
+};
+
+Result<Engine> Engine::create(const Options& options) {
+  SMGATE_ASSIGN(const Isa isa, choose_isa(options));
+  return Engine(std::make_shared<const State>(isa, cpu::features_of(isa), options.key_table_bytes));
+}
+
+Isa Engine::isa() const { return state_->isa; }
+
+std::string Engine::description() const {
+  return "SM3 " + std::string(state_->hash.name) +
+         ", SM4-GCM " + std::string(state_->gcm.name);
+}
+
+void Engine::digest(std::span<DigestJob> jobs) const { state_->hash.digest(jobs); }
+void Engine::mac(std::span<MacJob> jobs) const { cpu::hmac(state_->hash, jobs); }
+
+void Engine::seal(std::span<GcmJob> jobs) const { state_->gcm.seal(jobs); }
+void Engine::open(std::span<GcmJob> jobs) const { state_->gcm.open(jobs); }
+
+Digest Engine::digest(ByteView message) const {
+  DigestJob job{.message = {message}};
+  digest(std::span(&job, 1));
+  return job.digest;
+}
+
+Mac Engine::mac(ByteView key, ByteView message) const {
+  MacJob job{.key = key, .message = message};
+  mac(std::span(&job, 1));
+  return job.mac;
+}
+
+}  // namespace smgate::engine
