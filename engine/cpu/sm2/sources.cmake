@@ -1,0 +1,1 @@
+target_sources(smgate_engine PRIVATE cpu/declassify.cc cpu/wipe_stack.cc)
