@@ -6,10 +6,16 @@ option(SMGATE_TESTS "Build the tests" ON)
 option(SMGATE_BENCHMARKS "Build smgate-bench" ON)
 
 include(cmake/Compiler.cmake)
+include(cmake/Protobuf.cmake)
+if(SMGATE_GRPC)
+  find_package(gRPC CONFIG REQUIRED)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_subdirectory(base)
 add_subdirectory(engine)
+add_subdirectory(proto)
+add_subdirectory(envelope)
 
 if(SMGATE_TESTS)
   enable_testing()

@@ -1,0 +1,130 @@
+#include "envelope/header.h"
+
+#include <google/protobuf/stubs/common.h>
+
+#include <algorithm>
+
+#include "base/reasons.h"
+
+namespace smgate::envelope {
+namespace {
+
+/// The end of the year 9999. Bounding times keeps all arithmetic on them from overflowing.
+constexpr int64_t kLatestTimeMs = 253'402'300'799'999;
+
+Error malformed(const std::string& problem) {
+  return reason::kMalformedEnvelope("The header " + problem + ".");
+}
+
+/// C0, DEL, and C1, which UTF-8 writes as C2 80 to C2 9F.
+bool has_control_character(ByteView text) {
+  uint8_t previous = 0;
+  for (const uint8_t byte : text) {
+    if (byte < 0x20 || byte == 0x7f || (previous == 0xc2 && byte < 0xa0)) return true;
+    previous = byte;
+  }
+  return false;
+}
+
+Status check_suite(const v1::Header& header) {
+  switch (header.suite()) {
+    case v1::SUITE_SM2_SM4_GCM:
+      if (header.has_direct()) return malformed("names a direct recipient in the wrong suite");
+      if (header.key_commitment().size() != engine::Digest::kSize) {
+        return malformed("needs a key commitment of 32 bytes");
+      }
+      return {};
+    case v1::SUITE_SM2_DIRECT:
+      if (!header.key_commitment().empty()) return malformed("has a key commitment but no key");
+      if (header.direct().key_version() == 0 ||
+          header.direct().receipt_hash().size() != engine::Digest::kSize) {
+        return malformed("needs a direct recipient, with a key version and a 32-byte receipt hash");
+      }
+      return check_name("direct recipient's device", header.direct().device());
+    default:
+      return reason::kUnsupportedVersion("Suite " + std::to_string(header.suite()) +
+                                         " is unknown; use SM2_SM4_GCM or SM2_DIRECT.");
+  }
+}
+
+}  // namespace
+
+Result<v1::Header> parse_header(ByteView bytes) {
+  if (bytes.size() > kMaxHeaderBytes) return malformed("is longer than 8,192 bytes");
+  v1::Header header;
+  if (!header.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    return malformed("is not a serialised smgate.v1.Header");
+  }
+  SMGATE_TRY(check_header(header));
+  return header;
+}
+
+Status check_header(const v1::Header& header) {
+  if (header.version() != kVersion) {
+    return reason::kUnsupportedVersion("The envelope has version " +
+                                       std::to_string(header.version()) + "; only 1 is known.");
+  }
+  SMGATE_TRY(check_suite(header));
+  if (header.delivery_class() != v1::DELIVERY_CLASS_DURABLE) {
+    return reason::kUnsupportedVersion("Delivery class " + std::to_string(header.delivery_class()) +
+                                       " is unknown; use DELIVERY_CLASS_DURABLE.");
+  }
+  SMGATE_TRY(check_name("tenant", header.tenant()));
+  SMGATE_TRY(check_name("sending user", header.sender().user()));
+  SMGATE_TRY(check_name("sending device", header.sender().device()));
+  SMGATE_TRY(check_name("addressee", header.user()));
+  if (header.signing_key_version() == 0) return malformed("names no signing key");
+  if (header.message_id().size() != MessageId::kSize) {
+    return malformed("needs a message id of 16 bytes");
+  }
+  if (header.sent_at_ms() <= 0 || header.expires_at_ms() <= header.sent_at_ms() ||
+      header.expires_at_ms() > kLatestTimeMs) {
+    return malformed("needs a send time and a later expiry, in milliseconds since 1970");
+  }
+  if (header.metadata().size() > kMaxMetadataBytes) {
+    return reason::kTooLarge("The metadata is longer than 1,024 bytes; put it in the message.");
+  }
+  return {};
+}
+
+Status check_name(std::string_view what, std::string_view name, size_t max_bytes) {
+  const auto bad = [&](const std::string& problem) {
+    return reason::kBadName("The name of the " + std::string(what) + " " + problem + ".");
+  };
+  if (name.empty()) return bad("is empty");
+  if (name.size() > max_bytes) return bad("is longer than " + std::to_string(max_bytes) + " bytes");
+  if (!google::protobuf::internal::IsStructurallyValidUTF8(name.data(),
+                                                           static_cast<int>(name.size()))) {
+    return bad("is not UTF-8");
+  }
+  if (has_control_character(name)) return bad("has a control character");
+  return {};
+}
+
+size_t body_overhead(v1::Suite suite) {
+  return suite == v1::SUITE_SM2_DIRECT ? engine::kSm2Overhead + kDirectPrefixSize
+                                       : engine::kGcmTagSize;
+}
+
+v1::Role role_of(const v1::Header& header, std::string_view user) {
+  if (user == header.user()) return v1::ROLE_RECIPIENT;
+  if (user == header.sender().user()) return v1::ROLE_SENDER_COPY;
+  return v1::ROLE_UNSPECIFIED;
+}
+
+v1::Address make_address(std::string_view user, std::string_view device) {
+  v1::Address address;
+  address.set_user(user.data(), user.size());
+  address.set_device(device.data(), device.size());
+  return address;
+}
+
+bool same_address(const v1::Address& a, const v1::Address& b) {
+  return a.user() == b.user() && a.device() == b.device();
+}
+
+std::string to_string(const v1::Address& address) {
+  return address.user() + "/" + address.device();
+}
+
+}  // namespace smgate::envelope

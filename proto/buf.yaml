@@ -1,0 +1,8 @@
+version: v2
+lint:
+  use:
+    - STANDARD
+    - COMMENTS
+  except:
+    - COMMENT_ENUM_VALUE
+    - COMMENT_ONEOF
