@@ -1,0 +1,144 @@
+#!/usr/bin/env bash
+# Installs what the named groups need and this machine lacks. Silent if nothing is missing.
+set -euo pipefail
+# shellcheck source=tools/common.sh
+source "$(dirname "$(readlink -f "$0")")/common.sh"
+
+# Each entry is a Debian 12 package, then `=` and how to recognise its like on another system: a
+# command, a header or a file. An entry with no `=` is one that other systems can do without.
+declare -A groups=(
+  [build]="
+    g++=c++ cmake=cmake ninja-build=ninja pkg-config=pkg-config ccache mold
+    protobuf-compiler=protoc protobuf-compiler-grpc=grpc_cpp_plugin
+    libprotobuf-dev=google/protobuf/message.h libgrpc++-dev=grpcpp/grpcpp.h
+    librocksdb-dev=rocksdb/db.h libspdlog-dev=spdlog/spdlog.h libssl-dev=openssl/ssl.h
+    libcli11-dev=CLI/CLI.hpp libtomlplusplus-dev=toml++/toml.h nlohmann-json3-dev=nlohmann/json.hpp
+    libbenchmark-dev=benchmark/benchmark.h libgcrypt20-dev=gcrypt.h
+    libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h"
+  [test]="valgrind=valgrind python3=python3"
+  [lint]="
+    git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
+    shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
+  [go]="golang-go=go ca-certificates"
+  [neon]="g++-aarch64-linux-gnu=aarch64-linux-gnu-g++ qemu-user=qemu-aarch64"
+  [bochs]="
+    bochs=bochs bochs-term bochsbios=/usr/share/bochs/BIOS-bochs-latest
+    vgabios=/usr/share/vgabios/vgabios.bin isolinux=/usr/lib/ISOLINUX/isolinux.bin
+    syslinux-common=/usr/lib/syslinux/modules/bios/ldlinux.c32 xorriso=xorriso cpio=cpio"
+)
+# The lint group also has these, from PyPI. buf-bin is Buf's own release binary.
+pinned_linters=(buf-bin==1.75.0 mypy==2.5.0 ruff==0.17.8)
+
+usage() {
+  cat <<END
+Usage: tools/setup.sh [GROUP...]     by default, build and test
+
+  build   compiler and libraries       go      the Go toolchain
+  test    what the tests run           neon    ARM cross-compiler and QEMU
+  lint    formatters and linters       bochs   Bochs, and a kernel at $cache/vmlinuz
+END
+}
+
+# shellcheck source=/dev/null
+is_debian_12() (
+  [[ -r /etc/os-release ]] && source /etc/os-release && [[ $ID-${VERSION_ID:-} == debian-12 ]]
+)
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+is_found() {
+  case $1 in
+    /*) [[ -e $1 ]] ;;
+    *.h | *.hpp)
+      printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" |
+        "${CXX:-c++}" -E -x c++ - &>/dev/null
+      ;;
+    c++) command -v "${CXX:-c++}" >/dev/null ;;
+    *) command -v "$1" >/dev/null ;;
+  esac
+}
+
+is_present() {
+  local package=${1%%=*}
+  # Any Go on the PATH is as new as Debian's.
+  if [[ $system == debian && $package != golang-go ]]; then
+    is_installed "$package"
+  else
+    [[ $1 != *=* ]] || is_found "${1#*=}"
+  fi
+}
+
+apt_get() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@"
+}
+
+# One unreachable source should not stop an install that the others can serve.
+update_lists() { apt_get update || say "Going on with the package lists that there are."; }
+
+install_packages() {
+  if [[ $system != debian ]]; then
+    say "This is not Debian 12, so nothing is installed for you. Install your system's equivalents"
+    say "of these Debian packages, and run this again:"
+    printf '  %s\n' "$@" >&2
+    exit 1
+  fi
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    say "Packages are missing, and there is no sudo to install them with. As root, run:"
+    die "  apt-get update && apt-get install --no-install-recommends $*"
+  fi
+  say "Installing with apt-get: $*"
+  update_lists
+  apt_get install -y --no-install-recommends "$@"
+}
+
+install_linters() {
+  [[ $(cat "$linters/pinned" 2>/dev/null) != "${pinned_linters[*]}" ]] ||
+    ! "$linters/bin/python" -c '' 2>/dev/null || return 0
+  say "Installing with pip, into $linters: ${pinned_linters[*]}"
+  python3 -m venv --clear "$linters"
+  "$linters/bin/pip" install --quiet --disable-pip-version-check "${pinned_linters[@]}"
+  echo "${pinned_linters[*]}" >"$linters/pinned"
+}
+
+# Unpacked, not installed: installing a kernel would change how this machine boots.
+fetch_kernel() (
+  [[ ! -s $cache/vmlinuz ]] || return 0
+  [[ $system == debian ]] || die "Put an x86-64 Linux kernel image at $cache/vmlinuz."
+  say "Fetching Debian's cloud kernel, to $cache/vmlinuz"
+  update_lists
+  package=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2 }')
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  apt-get -q download "$package"
+  dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards './boot/vmlinuz-*' >"$cache/vmlinuz.part"
+  mv "$cache/vmlinuz.part" "$cache/vmlinuz"
+)
+
+if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+  usage
+  exit
+fi
+(($#)) || set -- build test
+# The caller's input and output are not the installers' to use.
+exec </dev/null >&2
+
+system=other
+if is_debian_12; then system=debian; fi
+missing=()
+for group; do
+  [[ -v groups[$group] ]] || die "There is no group '$group'."$'\n'"$(usage)"
+  for entry in ${groups[$group]}; do
+    is_present "$entry" || missing+=("${entry%%=*}")
+  done
+done
+((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+
+for group; do
+  case $group in
+    lint) mkdir -p "$cache" && install_linters ;;
+    bochs) mkdir -p "$cache" && fetch_kernel ;;
+  esac
+done
