@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "engine/cpu/dispatch.h"
+#include "engine/cpu/sm2/sm2.h"
 #include "engine/cpu/sm3/hmac.h"
 
 namespace smgate::engine {
@@ -60,14 +61,16 @@ std::vector<Isa> supported_isas() {
 }
 
 struct Engine::State {
-  State(Isa family, cpu::Features features, size_t /*key_table_bytes*/)
+  State(Isa family, cpu::Features features, size_t key_table_bytes)
       : isa(family),
         hash(cpu::hash_kernels_for(features)),
-        gcm(cpu::gcm_kernels_for(features)) {}
+        gcm(cpu::gcm_kernels_for(features)),
+        sm2(features, hash, key_table_bytes) {}
 
   Isa isa;
   const cpu::HashKernels& hash;
   const cpu::GcmKernels& gcm;
+  cpu::Sm2 sm2;
 };
 
 Result<Engine> Engine::create(const Options& options) {
@@ -78,12 +81,21 @@ Result<Engine> Engine::create(const Options& options) {
 Isa Engine::isa() const { return state_->isa; }
 
 std::string Engine::description() const {
-  return "SM3 " + std::string(state_->hash.name) +
+  return "SM2 " + std::string(state_->sm2.name()) + ", SM3 " + std::string(state_->hash.name) +
          ", SM4-GCM " + std::string(state_->gcm.name);
 }
 
 void Engine::digest(std::span<DigestJob> jobs) const { state_->hash.digest(jobs); }
 void Engine::mac(std::span<MacJob> jobs) const { cpu::hmac(state_->hash, jobs); }
+
+void Engine::generate_keys(std::span<KeyPair> keys) const { state_->sm2.generate_keys(keys); }
+void Engine::derive_public_keys(std::span<PublicKeyJob> jobs) const {
+  state_->sm2.derive_public_keys(jobs);
+}
+void Engine::encrypt(std::span<EncryptJob> jobs) const { state_->sm2.encrypt(jobs); }
+void Engine::decrypt(std::span<DecryptJob> jobs) const { state_->sm2.decrypt(jobs); }
+void Engine::sign(std::span<SignJob> jobs) const { state_->sm2.sign(jobs); }
+void Engine::verify(std::span<VerifyJob> jobs) const { state_->sm2.verify(jobs); }
 
 void Engine::seal(std::span<GcmJob> jobs) const { state_->gcm.seal(jobs); }
 void Engine::open(std::span<GcmJob> jobs) const { state_->gcm.open(jobs); }
@@ -99,5 +111,13 @@ Mac Engine::mac(ByteView key, ByteView message) const {
   mac(std::span(&job, 1));
   return job.mac;
 }
+
+KeyPair Engine::generate_key() const {
+  KeyPair key;
+  generate_keys(std::span(&key, 1));
+  return key;
+}
+
+bool Engine::is_on_curve(const PublicKey& key) const { return state_->sm2.is_on_curve(key); }
 
 }  // namespace smgate::engine

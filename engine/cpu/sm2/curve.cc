@@ -1,0 +1,129 @@
+#include "engine/cpu/sm2/curve.h"
+
+#include <algorithm>
+
+#include "engine/cpu/sm2/scratch.h"
+
+namespace smgate::engine::cpu::sm2 {
+namespace {
+
+/// For a point that is used once: a single row, of 1 KiB.
+constexpr Shape kFreshShape{.window = 5, .stride = 52};
+/// For G and secret scalars, 86 KiB. A wider window would cost more in scanning than it saves.
+constexpr Shape kBaseShape{.window = 6, .stride = 1};
+
+/// How many fresh tables share an inversion. More would push them out of the cache.
+constexpr size_t kFreshTablesAtOnce = 32;
+
+std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
+  std::vector<Multiplication*> pointers(items.size());
+  for (size_t i = 0; i < items.size(); ++i) pointers[i] = &items[i];
+  return pointers;
+}
+
+}  // namespace
+
+Curve::Curve(Features /*features*/, size_t /*key_table_bytes*/)
+    : name_("portable"), scalar_(&kPortableKernels) {
+  tiers_.push_back({scalar_, 1});
+}
+
+/// Calls `run(kernels, some items)` until every item has been run.
+template <class Item, class Run>
+void Curve::deal(std::span<Item> items, Run run) const {
+  for (const auto& [kernels, fewest] : tiers_) {
+    const size_t in_last_vector = items.size() % kernels->lanes;
+    const size_t taken = items.size() - (in_last_vector < fewest ? in_last_vector : 0);
+    if (taken > 0) run(*kernels, items.first(taken));
+    items = items.subspan(taken);
+  }
+}
+
+size_t Curve::stack_bytes(size_t items) const {
+  const auto widest = std::ranges::find_if(tiers_, [&](Tier tier) { return items >= tier.fewest; });
+  return widest == tiers_.end() ? 0 : widest->kernels->stack_bytes;
+}
+
+std::optional<Point> Curve::decode(const uint8_t* encoded) const {
+  const U256 x = load_big_endian(encoded + 1);
+  const U256 y = load_big_endian(encoded + 33);
+  if (encoded[0] != 4 || !is_less(x, kP) || !is_less(y, kP)) return std::nullopt;
+  Point point;
+  if (!scalar_->make_point(x, y, point)) return std::nullopt;
+  return point;
+}
+
+std::vector<TableEntry> Curve::build_table(const Point& point, Shape shape) const {
+  std::vector<TableEntry> table(shape.size());
+  std::vector<Row> rows(shape.rows());
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = {point, &table[i * shape.row_size()]};
+  scalar_->start_rows(rows, shape.stride * shape.window);
+  deal(std::span<const Row>(rows), [&](const LaneKernels& kernels, std::span<const Row> some) {
+    kernels.fill_rows(some, shape.row_size());
+  });
+  return table;
+}
+
+/// Built at first use, once for the process: all kernels would build the same bytes.
+template <const Shape& kShape>
+const TableEntry* Curve::base_table() const {
+  // Never freed, so that threads may still use it while the process exits.
+  static const auto* const table = [this] {
+    Point generator;
+    scalar_->make_point(kGx, kGy, generator);
+    return new std::vector<TableEntry>(build_table(generator, kShape));
+  }();
+  return table->data();
+}
+
+/// Calls `run(kernels, some items, shape)` with tables made for the occasion.
+template <class Run>
+void Curve::with_fresh_tables(Items items, Run run) const {
+  const Scratch<TableEntry, Secrecy::kPublic> tables(items.size() * kFreshShape.size());
+  const Scratch<Row, Secrecy::kPublic> rows(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    rows[i] = {items[i]->point, &tables[i * kFreshShape.size()]};
+    items[i]->term.table = rows[i].entries;
+  }
+  deal(std::span<const Row>(rows), [&](const LaneKernels& kernels, std::span<const Row> some) {
+    for (size_t done = 0; done < some.size(); done += kFreshTablesAtOnce) {
+      const size_t count = std::min(kFreshTablesAtOnce, some.size() - done);
+      kernels.fill_rows(some.subspan(done, count), kFreshShape.row_size());
+    }
+  });
+  deal(items, [&](const LaneKernels& kernels, Items some) { run(kernels, some, kFreshShape); });
+}
+
+template <class Run>
+void Curve::with_key_tables(std::span<Multiplication> items, Run run) const {
+  with_fresh_tables(pointers_to(items), run);
+}
+
+void Curve::multiply_base(std::span<Multiplication> items) const {
+  const TableEntry* table = base_table<kBaseShape>();
+  for (Multiplication& item : items) item.term.table = table;
+  deal(Items(pointers_to(items)),
+       [](const LaneKernels& kernels, Items some) { kernels.multiply(some, kBaseShape); });
+}
+
+void Curve::multiply(std::span<Multiplication> items) const {
+  with_fresh_tables(pointers_to(items), [](const LaneKernels& kernels, Items some, Shape shape) {
+    kernels.multiply(some, shape);
+  });
+}
+
+void Curve::multiply_key(std::span<Multiplication> items) const {
+  with_key_tables(items, [](const LaneKernels& kernels, Items some, Shape shape) {
+    kernels.multiply(some, shape);
+  });
+}
+
+void Curve::combine(std::span<Multiplication> items) const {
+  const TableEntry* table = base_table<kBaseShape>();
+  for (Multiplication& item : items) item.base_term.table = table;
+  with_key_tables(items, [](const LaneKernels& kernels, Items some, Shape shape) {
+    kernels.combine(some, shape, kBaseShape);
+  });
+}
+
+}  // namespace smgate::engine::cpu::sm2

@@ -1,0 +1,145 @@
+#pragma once
+
+// Scalar multiplication from a table, over any field type.
+
+#include "engine/cpu/sm2/kernels.h"
+#include "engine/cpu/sm2/point.h"
+
+namespace smgate::engine::cpu::sm2 {
+
+/// A scalar in [1, n - 1] as signed odd digits. No digit is zero, so no addend is infinity.
+///
+/// An odd k below 2^m is the sum of +-2^i for i < m, with a plus wherever (k + 2^m - 1) / 2 has a
+/// one. An even k is the negative of n - k, which is odd.
+class Digits {
+ public:
+  /// The digit is +-(2 * index + 1).
+  struct Digit {
+    uint32_t index;
+    Mask negative;
+  };
+
+  Digits() = default;
+
+  [[gnu::always_inline]] Digits(const U256& k, Shape shape) : window_(shape.window) {
+    const Mask even = mask_of(~k[0] & 1);
+    U256 negated;
+    subtract(negated, kN, k);
+    const U256 half = shift_right(select(even, negated, k), 0);
+    for (size_t i = 0; i < 4; ++i) signs_[i] = half[i] ^ even;
+    signs_[4] = even;
+    const size_t top = shape.digits() * shape.window - 1;
+    signs_[top / 64] ^= uint64_t{1} << top % 64;
+  }
+
+  [[gnu::always_inline]] Digit operator[](size_t position) const {
+    const size_t bit = position * window_;
+    uint64_t bits = 0;
+    std::memcpy(&bits, reinterpret_cast<const uint8_t*>(signs_) + bit / 8, sizeof bits);
+    bits >>= bit % 8;
+    const Mask negative = mask_of(~bits >> (window_ - 1) & 1);
+    return {static_cast<uint32_t>(bits ^ negative) & ((1U << (window_ - 1)) - 1), negative};
+  }
+
+ private:
+  uint64_t signs_[5];
+  size_t window_;
+};
+
+template <size_t kBytes>
+struct RegisterOf {
+  using Words [[gnu::vector_size(kBytes), gnu::may_alias]] = uint32_t;
+};
+
+/// Copies out `row[index]`. It reads every entry, so that no address depends on the index.
+template <Field F>
+void scan_row(const TableEntry* row, size_t row_size, uint32_t index, U256& x, U256& y) {
+  using Words = typename RegisterOf<F::kRegisterBytes>::Words;
+  constexpr size_t kParts = sizeof(TableEntry) / sizeof(Words);
+  Words found[kParts] = {};
+  const Words wanted = Words{} + index;
+  Words position{};
+#pragma GCC unroll 4
+  for (size_t i = 0; i < row_size; ++i, position += 1) {
+    const auto* parts = reinterpret_cast<const Words*>(row + i);
+    const auto match = reinterpret_cast<Words>(position == wanted);
+#pragma GCC unroll 4
+    for (size_t part = 0; part < kParts; ++part) found[part] |= parts[part] & match;
+  }
+  std::memcpy(&x, found, sizeof x);
+  std::memcpy(&y, reinterpret_cast<const uint8_t*>(found) + sizeof x, sizeof y);
+}
+
+/// The points that the digits of each lane's scalar stand for.
+template <Field F, Secrecy kSecrecy>
+class Addends {
+ public:
+  Addends(const PerLane<const Term*, F>& terms, Shape shape) : shape_(shape) {
+    for (size_t lane = 0; lane < F::kLanes; ++lane) {
+      digits_[lane] = Digits(terms.lanes[lane]->scalar, shape);
+      tables_[lane] = terms.lanes[lane]->table;
+    }
+  }
+
+  /// The addend for digit `pass` of those that `row` serves.
+  Affine<F> at(size_t row, size_t pass) {
+    const size_t position = row * shape_.stride + pass;
+    const size_t row_size = shape_.row_size();
+    PerLane<U256, F> x;
+    PerLane<U256, F> y;
+    PerLane<Mask, F> negative;
+    for (size_t lane = 0; lane < F::kLanes; ++lane) {
+      const TableEntry* entries = tables_[lane] + row * row_size;
+      const Digits::Digit digit = digits_[lane][position];
+      negative[lane] = digit.negative;
+      if constexpr (kSecrecy == Secrecy::kSecret) {
+        scan_row<F>(entries, row_size, digit.index, x[lane], y[lane]);
+      } else {
+        x[lane] = entries[digit.index].x;
+        y[lane] = entries[digit.index].y;
+        // A key's table is seldom in the cache, and the row below comes next.
+        if (row == 0) continue;
+        __builtin_prefetch(entries - row_size + digits_[lane][position - shape_.stride].index);
+      }
+    }
+    const F positive = F::load(y.lanes);
+    return {F::load(x.lanes), F::select(negative.lanes, F{} - positive, positive)};
+  }
+
+ private:
+  Shape shape_;
+  PerLane<Digits, F> digits_;
+  PerLane<const TableEntry*, F> tables_;
+};
+
+/// Each lane's term, which is never infinity.
+///
+/// Only the last addition can meet its own addend or the negative of it. Digit 0 comes last, and
+/// before it the sum plus or minus the addend is a signed sum of distinct powers 2^i with i > 0:
+/// not zero, even, and smaller than 2^256 < 2n. So it is no multiple of the odd n.
+template <Field F, Secrecy kSecrecy>
+Jacobian<F> evaluate(const PerLane<const Term*, F>& terms, Shape shape) {
+  Addends<F, kSecrecy> addends(terms, shape);
+  Jacobian<F> sum{};
+  bool started = false;
+  for (size_t pass = shape.stride; pass-- > 0;) {
+    if (started) {
+      for (size_t bit = 0; bit < shape.window; ++bit) sum = twice(sum);
+    }
+    const size_t rows = (shape.digits() - pass + shape.stride - 1) / shape.stride;
+    for (size_t row = rows; row-- > 0;) {
+      const Affine<F> addend = addends.at(row, pass);
+      if (!started) {
+        sum = to_jacobian(addend);
+        started = true;
+      } else if (row > 0 || pass > 0) {
+        sum = add_distinct(sum, addend);
+      } else {
+        sum = add(sum, addend);
+      }
+    }
+  }
+  return sum;
+}
+
+}  // namespace smgate::engine::cpu::sm2
