@@ -10,11 +10,46 @@ add_library(smgate_engine STATIC
   engine.cc
   cpu/dispatch.cc
   cpu/features.cc
+  cpu/sm3/bundle.cc
+  cpu/sm3/counter_schedule.cc
   cpu/sm3/hmac.cc
-  cpu/sm3/portable.cc
-  cpu/sm4/portable.cc)
+  cpu/sm3/payload.cc
+  cpu/sm3/sm3.cc
+  cpu/sm4/gcm.cc)
 target_link_libraries(smgate_engine PUBLIC smgate_base)
 # Unoptimised kernels are too slow to test with, so sanitizer builds optimise them too.
 target_compile_options(smgate_engine PRIVATE -O2)
 
+# Adds a kernel, compiled for the instructions that cpu/dispatch.cc checks for before choosing it.
+function(smgate_kernel source)
+  target_sources(smgate_engine PRIVATE ${source})
+  # The rounds order their sums for the shortest chain, which GCC would undo. Tracking variables
+  # through unrolled rounds would take longer than compiling them.
+  set(tuning $<$<CXX_COMPILER_ID:GNU>:-fno-tree-reassoc> $<$<CXX_COMPILER_ID:GNU>:-fno-var-tracking>)
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${tuning};${ARGN}")
+endfunction()
+
+smgate_kernel(cpu/sm3/portable.cc)
+smgate_kernel(cpu/sm4/portable.cc)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(avx2 -mavx2 -mbmi -mbmi2)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(aes -maes -mpclmul)
+  set(vaes ${aes} -mvaes -mvpclmulqdq)
+  smgate_kernel(cpu/sm3/sse.cc -msse4.1)
+  smgate_kernel(cpu/sm3/avx2.cc ${avx2})
+  smgate_kernel(cpu/sm3/avx512.cc ${avx512})
+  smgate_kernel(cpu/sm4/sse_aes.cc -msse4.1 ${aes})
+  smgate_kernel(cpu/sm4/avx2_aes.cc ${avx2} ${aes})
+  smgate_kernel(cpu/sm4/avx2_vaes.cc ${avx2} ${vaes})
+  smgate_kernel(cpu/sm4/avx2_gfni.cc ${avx2} ${vaes} -mgfni)
+  smgate_kernel(cpu/sm4/avx512_gfni.cc ${avx512} ${vaes} -mgfni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  smgate_kernel(cpu/sm3/neon.cc)
+  smgate_kernel(cpu/sm4/neon_aes.cc -march=armv8-a+crypto)
+endif()
+
 include(cpu/sm2/sources.cmake OPTIONAL)
+
+add_library(smgate_engine_paths STATIC check/paths.cc)
+target_link_libraries(smgate_engine_paths PUBLIC smgate_engine)

@@ -4,7 +4,7 @@
 
 #include "engine/cpu/dispatch.h"
 #include "engine/cpu/sm2/sm2.h"
-#include "engine/cpu/sm3/hmac.h"
+#include "engine/cpu/sm4/gcm.h"
 
 namespace smgate::engine {
 namespace {
@@ -41,7 +41,8 @@ Result<Isa> choose_isa(const Options& options) {
   const std::string name(options.isa ? name_of(*options.isa) : variable ? variable : "");
   if (name.empty()) return supported_isas().back();
 
-  const std::string request = (options.isa ? "The code path is set to \"" : "SMGATE_ISA is \"") + name;
+  const std::string request =
+      (options.isa ? "The code path is set to \"" : "SMGATE_ISA is \"") + name;
   const auto* family = std::ranges::find(kFamilies, name, &Family::name);
   if (family == kFamilies.end()) return unavailable(request + "\", which is not a code path.");
   if (!can_run(*family)) return unavailable(request + "\", which this machine cannot run.");
@@ -64,12 +65,12 @@ struct Engine::State {
   State(Isa family, cpu::Features features, size_t key_table_bytes)
       : isa(family),
         hash(cpu::hash_kernels_for(features)),
-        gcm(cpu::gcm_kernels_for(features)),
+        gcm(cpu::sm4_core_for(features)),
         sm2(features, hash, key_table_bytes) {}
 
   Isa isa;
   const cpu::HashKernels& hash;
-  const cpu::GcmKernels& gcm;
+  const cpu::sm4::Core& gcm;
   cpu::Sm2 sm2;
 };
 
@@ -86,7 +87,7 @@ std::string Engine::description() const {
 }
 
 void Engine::digest(std::span<DigestJob> jobs) const { state_->hash.digest(jobs); }
-void Engine::mac(std::span<MacJob> jobs) const { cpu::hmac(state_->hash, jobs); }
+void Engine::mac(std::span<MacJob> jobs) const { state_->hash.mac(jobs); }
 
 void Engine::generate_keys(std::span<KeyPair> keys) const { state_->sm2.generate_keys(keys); }
 void Engine::derive_public_keys(std::span<PublicKeyJob> jobs) const {
@@ -97,8 +98,8 @@ void Engine::decrypt(std::span<DecryptJob> jobs) const { state_->sm2.decrypt(job
 void Engine::sign(std::span<SignJob> jobs) const { state_->sm2.sign(jobs); }
 void Engine::verify(std::span<VerifyJob> jobs) const { state_->sm2.verify(jobs); }
 
-void Engine::seal(std::span<GcmJob> jobs) const { state_->gcm.seal(jobs); }
-void Engine::open(std::span<GcmJob> jobs) const { state_->gcm.open(jobs); }
+void Engine::seal(std::span<GcmJob> jobs) const { cpu::sm4::seal(state_->gcm, jobs); }
+void Engine::open(std::span<GcmJob> jobs) const { cpu::sm4::open(state_->gcm, jobs); }
 
 Digest Engine::digest(ByteView message) const {
   DigestJob job{.message = {message}};

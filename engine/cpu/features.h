@@ -7,10 +7,10 @@ namespace smgate::engine::cpu {
 /// A set of instruction-set extensions. Each one stands for all that its kernels are compiled with.
 using Features = uint32_t;
 
-inline constexpr Features kSse = 1U << 0;     ///< SSSE3 and SSE4.1.
-inline constexpr Features kAes = 1U << 1;     ///< AES-NI and PCLMULQDQ, or ARM's AES and PMULL.
-inline constexpr Features kAvx2 = 1U << 2;    ///< With BMI1 and BMI2.
-inline constexpr Features kVaes = 1U << 3;    ///< With VPCLMULQDQ.
+inline constexpr Features kSse = 1U << 0;   ///< SSSE3 and SSE4.1.
+inline constexpr Features kAes = 1U << 1;   ///< AES-NI and PCLMULQDQ, or ARM's AES and PMULL.
+inline constexpr Features kAvx2 = 1U << 2;  ///< With BMI1 and BMI2.
+inline constexpr Features kVaes = 1U << 3;  ///< With VPCLMULQDQ.
 inline constexpr Features kGfni = 1U << 4;
 inline constexpr Features kAvx512 = 1U << 5;  ///< F, BW, DQ and VL.
 inline constexpr Features kIfma = 1U << 6;

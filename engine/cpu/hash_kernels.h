@@ -26,6 +26,7 @@ struct HashKernels {
   void (*digest)(std::span<DigestJob> jobs);
   void (*encrypt_payloads)(std::span<PayloadJob> jobs);
   void (*decrypt_payloads)(std::span<PayloadJob> jobs);
+  void (*mac)(std::span<MacJob> jobs);
 };
 
 }  // namespace smgate::engine::cpu

@@ -1,0 +1,25 @@
+#include "engine/check/paths.h"
+
+#include <set>
+
+#include "engine/cpu/dispatch.h"
+
+namespace smgate::engine::check {
+
+Result<std::vector<Engine>> every_path() {
+  using namespace cpu;
+  // Each step back takes away what came to x86 CPUs last.
+  constexpr Features kSteps[] = {0, kGfni, kGfni | kVaes | kIfma, kGfni | kVaes | kIfma | kAes};
+  std::vector<Engine> engines;
+  std::set<std::string> seen;
+  for (const Isa isa : supported_isas()) {
+    for (const Features step : kSteps) {
+      const HiddenFeatures hidden(step);
+      SMGATE_ASSIGN(const Engine engine, Engine::create({.isa = isa}));
+      if (seen.insert(engine.description()).second) engines.push_back(engine);
+    }
+  }
+  return engines;
+}
+
+}  // namespace smgate::engine::check

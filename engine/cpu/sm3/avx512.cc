@@ -1,0 +1,7 @@
+#include "engine/cpu/sm3/kernels.h"
+
+namespace smgate::engine::cpu::sm3 {
+
+constexpr Core kAvx512Core = make_core<U32x16, U32x8>("avx512", /*min_lanes=*/2);
+
+}  // namespace smgate::engine::cpu::sm3

@@ -1,0 +1,31 @@
+#pragma once
+
+// The message schedule of the KDF's second block: counter || padding. It is the same for every
+// message, and 27 of its 68 words do not depend on the counter (Kang et al., "ParaSM2",
+// Cryptography 10(3), theorem 2). The table holds the other 41.
+//
+// The expansion is linear over GF(2). So for `base` a multiple of `kTableCounters` and `i` less,
+//   schedule(base + i) = schedule(base) xor table(i),
+// and one scalar expansion carries the table over the next `kTableCounters` counters.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace smgate::engine::cpu::sm3 {
+
+inline constexpr uint32_t kTableCounters = 128;
+inline constexpr size_t kVaryingWords = 41;
+
+struct CounterTable {
+  /// What each counter adds to each varying word. The fixed words share the last row, of zeros.
+  alignas(64) uint32_t rows[kVaryingWords + 1][kTableCounters];
+  /// Where each word's row starts, in words.
+  uint32_t row_of[68];
+};
+
+extern const CounterTable kCounterTable;
+
+/// The whole schedule of `base`, in `words[0..67]`.
+void expand_counter(uint32_t base, uint32_t* words);
+
+}  // namespace smgate::engine::cpu::sm3
