@@ -17,6 +17,10 @@ add_subdirectory(engine)
 add_subdirectory(proto)
 add_subdirectory(envelope)
 
+if(SMGATE_BENCHMARKS)
+  add_subdirectory(tools/bench)
+endif()
+
 if(SMGATE_TESTS)
   enable_testing()
   add_subdirectory(tests)
