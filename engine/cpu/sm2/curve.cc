@@ -23,8 +23,18 @@ std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
 
 }  // namespace
 
-Curve::Curve(Features /*features*/, size_t /*key_table_bytes*/)
+Curve::Curve([[maybe_unused]] Features features, size_t /*key_table_bytes*/)
     : name_("portable"), scalar_(&kPortableKernels) {
+#if defined(__x86_64__)
+  if (has_all(features, kAvx2)) scalar_ = &kMulxKernels;
+  if (has_all(features, kAvx2 | kAvx512 | kIfma)) {
+    name_ = "AVX-512 IFMA";
+    tiers_ = {{&kIfmaPairKernels, 9}, {&kIfmaKernels, 2}};
+  } else if (has_all(features, kAvx2)) {
+    name_ = "AVX2";
+    tiers_ = {{&kAvx2Kernels, 2}};
+  }
+#endif
   tiers_.push_back({scalar_, 1});
 }
 

@@ -41,7 +41,7 @@ Jacobian<F> twice(const Jacobian<F>& p) {
   const F zz = sqr(p.z);
   const F yy = sqr(p.y);
   const F z = mul(p.y, p.z);
-  const F third = mul(p.x - zz, p.x + zz);
+  const F third = mul(F(p.x - zz), F(p.x + zz));
   const F xyy = mul(p.x, yy);
   const F slope = three_halves(third);
   const F x = sqr_sub(slope, xyy + xyy);

@@ -7,3 +7,13 @@ target_sources(smgate_engine PRIVATE
   cpu/sm2/keys.cc
   cpu/sm2/modular.cc
   cpu/sm2/signature.cc)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(smgate_engine PRIVATE
+    cpu/sm2/kernels_avx2.cc
+    cpu/sm2/kernels_ifma.cc
+    cpu/sm2/kernels_mulx.cc)
+  set_source_files_properties(cpu/sm2/kernels_avx2.cc PROPERTIES COMPILE_OPTIONS "-mavx2;-mbmi2")
+  set_source_files_properties(cpu/sm2/kernels_ifma.cc PROPERTIES
+                              COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512vl;-mavx512ifma;-mbmi2")
+endif()
