@@ -16,8 +16,11 @@ inline v1::Error to_proto(const Error& error) {
   return proto;
 }
 
+/// A code that is not one of gRPC's failures, its OK above all, becomes `kUnknown`.
 inline Error from_proto(const v1::Error& proto) {
-  return {static_cast<Code>(proto.code()), proto.reason(), proto.message(),
+  const auto code = static_cast<Code>(proto.code());
+  const bool known = code >= Code::kCancelled && code <= Code::kUnauthenticated;
+  return {known ? code : Code::kUnknown, proto.reason(), proto.message(),
           std::chrono::milliseconds(proto.retry_after_ms())};
 }
 

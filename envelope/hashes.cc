@@ -11,6 +11,10 @@ Bytes big_endian(size_t value) { return ByteWriter().u32(static_cast<uint32_t>(v
 
 }  // namespace
 
+HashBatch::~HashBatch() {
+  for (engine::DigestJob& job : jobs_) wipe(job.digest.data(), job.digest.size());
+}
+
 void HashBatch::add_digest(ByteView header, ByteView body) {
   begin("smgate/v1/digest");
   borrow_field(header);

@@ -14,6 +14,9 @@ namespace smgate::envelope {
 /// order. It borrows headers, bodies, keys and plain inputs until `run`, and so copies no secret.
 class HashBatch {
  public:
+  /// Wipes the results, since a receipt is secret until its envelope has passed every check.
+  ~HashBatch();
+
   void add_digest(ByteView header, ByteView body);
   void add_header_hash(ByteView header);
   void add_key_commitment(ByteView message_id, const engine::Sm4Key& key);

@@ -1,9 +1,9 @@
 #include "envelope/header.h"
 
-#include <google/protobuf/stubs/common.h>
+#include <bit>
+#include <optional>
 
-#include <algorithm>
-
+#include "base/byte_io.h"
 #include "base/reasons.h"
 
 namespace smgate::envelope {
@@ -16,14 +16,27 @@ Error malformed(const std::string& problem) {
   return reason::kMalformedEnvelope("The header " + problem + ".");
 }
 
-/// C0, DEL, and C1, which UTF-8 writes as C2 80 to C2 9F.
-bool has_control_character(ByteView text) {
-  uint8_t previous = 0;
-  for (const uint8_t byte : text) {
-    if (byte < 0x20 || byte == 0x7f || (previous == 0xc2 && byte < 0xa0)) return true;
-    previous = byte;
+/// The next character of UTF-8 as RFC 3629 has it: in its shortest form, and not a surrogate.
+std::optional<char32_t> read_character(ByteReader& text) {
+  constexpr std::array<char32_t, 5> kLeastOfLength{0, 0, 0x80, 0x800, 0x10000};
+  const uint8_t lead = text.u8();
+  const int length = std::countl_one(lead);
+  if (length == 0) return lead;
+  if (length == 1 || length > 4) return std::nullopt;
+  char32_t character = lead & (0x7f >> length);
+  for (int i = 1; i < length; ++i) {
+    const uint8_t byte = text.u8();
+    if (std::countl_one(byte) != 1) return std::nullopt;
+    character = character << 6 | (byte & 0x3f);
   }
-  return false;
+  const bool surrogate = character >= 0xd800 && character <= 0xdfff;
+  if (character < kLeastOfLength[length] || character > 0x10ffff || surrogate) return std::nullopt;
+  return character;
+}
+
+/// C0, DEL and C1.
+bool is_control(char32_t character) {
+  return character < 0x20 || (character >= 0x7f && character < 0xa0);
 }
 
 Status check_suite(const v1::Header& header) {
@@ -93,11 +106,11 @@ Status check_name(std::string_view what, std::string_view name, size_t max_bytes
   };
   if (name.empty()) return bad("is empty");
   if (name.size() > max_bytes) return bad("is longer than " + std::to_string(max_bytes) + " bytes");
-  if (!google::protobuf::internal::IsStructurallyValidUTF8(name.data(),
-                                                           static_cast<int>(name.size()))) {
-    return bad("is not UTF-8");
+  for (ByteReader text(name); !text.empty();) {
+    const std::optional<char32_t> character = read_character(text);
+    if (!character) return bad("is not UTF-8");
+    if (is_control(*character)) return bad("has a control character");
   }
-  if (has_control_character(name)) return bad("has a control character");
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include "envelope/open.h"
 
+#include <cstring>
 #include <vector>
 
 #include "base/byte_io.h"
@@ -93,9 +94,9 @@ void unwrap_direct_bodies(const Engine& engine, std::span<Work> batch) {
     ByteReader prefix(plaintext);
     work.require(equal_in_constant_time(hashes.next(), prefix.raw(engine::Digest::kSize)));
     work.salt = prefix.fixed<Salt>();
-    // Rotated to the end first, so that cutting it off leaves no stray copy in the buffer.
-    std::rotate(plaintext.begin(), plaintext.begin() + kDirectPrefixSize, plaintext.end());
+    // `erase` would leave plaintext past the new end, where no later wipe reaches.
     const size_t size = plaintext.size() - kDirectPrefixSize;
+    std::memmove(plaintext.data(), plaintext.data() + kDirectPrefixSize, size);
     wipe(plaintext.data() + size, kDirectPrefixSize);
     plaintext.resize(size);
   }

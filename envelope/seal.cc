@@ -50,7 +50,14 @@ Status prepare(SealJob& job) {
     header.set_key_commitment(blank);
   }
   SMGATE_TRY(check_header(header));
+  if (header.ByteSizeLong() > kMaxHeaderBytes) {
+    return reason::kMalformedEnvelope("The header's unknown fields take it past 8,192 bytes.");
+  }
   if (job.recipients.empty()) return reason::kNoDevices("There is no device to seal for.");
+  for (const Recipient& recipient : job.recipients) {
+    SMGATE_TRY(check_name("receiving user", recipient.address.user()));
+    SMGATE_TRY(check_name("receiving device", recipient.address.device()));
+  }
   return {};
 }
 
@@ -240,6 +247,11 @@ void seal(const Engine& engine, std::span<SealJob> jobs) {
   digest_and_sign(engine, batch);
   encrypt_capsules(engine, hybrid);
   add_checks(engine, hybrid);
+
+  // A job that failed on the way has a valid signature on an envelope that some device cannot open.
+  for (SealJob& job : jobs) {
+    if (!job.status) job.envelope.Clear();
+  }
 }
 
 ReceiptValue expected_receipt(const Engine& engine, const ReceiptKey& key,

@@ -27,13 +27,14 @@ struct SealJob {
   std::span<const Recipient> recipients{};
 
   Status status{};
-  v1::Envelope envelope;  ///< Meaningful if `status` is ok.
+  v1::Envelope envelope;  ///< Empty unless `status` is ok.
 };
 
 /// Encrypts and signs every job, each step in one engine batch.
 void seal(const engine::Engine& engine, std::span<SealJob> jobs);
 
-/// The receipt with which `recipient` will answer a message sealed under `key`.
+/// The receipt with which `recipient` will answer a message sealed under `key`. It does not depend
+/// on the content, so an id must never be used for a second message.
 ReceiptValue expected_receipt(const engine::Engine& engine, const ReceiptKey& key,
                               const v1::Address& sender, ByteView message_id,
                               const v1::Address& recipient);
