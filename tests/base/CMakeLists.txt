@@ -1,1 +1,1 @@
-smgate_test(base_test SOURCES base_test.cc)
+smgate_test(base_test SOURCES base_test.cc byte_io_test.cc file_test.cc)
