@@ -19,11 +19,15 @@ template <class T>
   return succeeded(result);
 }
 
-/// The value of a result that the test cannot go on without. Otherwise the test fails here.
+/// For what the test cannot go on without: on an error, the test fails here.
+inline void must(const Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.error().reason + ": " + status.error().message);
+}
+
 template <class T>
 T must(Result<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.error().reason + ": " + result.error().message);
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
+  if (!result.ok()) must(Status(result.error()));
+  return *std::move(result);
 }
 
 }  // namespace smgate::test

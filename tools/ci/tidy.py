@@ -45,8 +45,10 @@ def read_units() -> list[Unit]:
         words = shlex.split(entry["command"])
         # Warnings are the compiler's job, and GCC's are not all known to Clang.
         flags = [word for word in words[1 : words.index("-o")] if not word.startswith("-W")]
-        if not source.is_relative_to(BUILD):
-            units.append(Unit(source, (*flags, "-w")))
+        members = [source]
+        if source.parent.name == "Unity":
+            members = [Path(name) for name in re.findall('#include "(.*)"', source.read_text())]
+        units += [Unit(path, (*flags, "-w")) for path in members if not path.is_relative_to(BUILD)]
     return list(dict.fromkeys(units))
 
 
