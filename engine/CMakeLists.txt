@@ -23,9 +23,11 @@ target_compile_options(smgate_engine PRIVATE -O2)
 # Adds a kernel, compiled for the instructions that cpu/dispatch.cc checks for before choosing it.
 function(smgate_kernel source)
   target_sources(smgate_engine PRIVATE ${source})
-  # The rounds order their sums for the shortest chain, which GCC would undo. Tracking variables
-  # through unrolled rounds would take longer than compiling them.
-  set(tuning $<$<CXX_COMPILER_ID:GNU>:-fno-tree-reassoc> $<$<CXX_COMPILER_ID:GNU>:-fno-var-tracking>)
+  # The rounds are written in the order that runs fastest, which GCC would undo. And tracking
+  # variables through them would take longer than compiling them.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set(tuning -fno-tree-reassoc -fno-tree-ter -fno-schedule-insns2 -fno-var-tracking)
+  endif()
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${tuning};${ARGN}")
 endfunction()
 

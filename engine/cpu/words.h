@@ -123,21 +123,35 @@ V swap_bytes(V x) {
   }
 }
 
-/// `Function{}(a, b, c)`, for any bitwise function. AVX-512 does it from its truth table.
+/// `Function{}(a, b, c)`, for any bitwise function. AVX-512 does it from its truth table, in the
+/// register of `b`.
 template <class V, class Function>
 constexpr V bitwise(V a, V b, V c, Function function) {
 #if defined(__AVX512VL__)
-  [[maybe_unused]] constexpr int kTable = Function{}(0xf0, 0xcc, 0xaa) & 0xff;
+  [[maybe_unused]] constexpr int kTable = Function{}(0xcc, 0xf0, 0xaa) & 0xff;
   const auto raw = [](auto x) { return as<long long>(x); };
   if constexpr (kLanes<V> == 16) {
-    return as<uint32_t>(_mm512_ternarylogic_epi32(raw(a), raw(b), raw(c), kTable));
+    return as<uint32_t>(_mm512_ternarylogic_epi32(raw(b), raw(a), raw(c), kTable));
   } else if constexpr (kLanes<V> == 8) {
-    return as<uint32_t>(_mm256_ternarylogic_epi32(raw(a), raw(b), raw(c), kTable));
+    return as<uint32_t>(_mm256_ternarylogic_epi32(raw(b), raw(a), raw(c), kTable));
   } else if constexpr (kLanes<V> == 4) {
-    return as<uint32_t>(_mm_ternarylogic_epi32(raw(a), raw(b), raw(c), kTable));
+    return as<uint32_t>(_mm_ternarylogic_epi32(raw(b), raw(a), raw(c), kTable));
   }
 #endif
   return function(a, b, c);
+}
+
+/// Keeps the compiler from merging the steps before and after a word into slower ones.
+template <class V>
+V opaque(V x) {
+  if constexpr (kLanes<V> == 1) asm("" : "+r"(x));
+  return x;
+}
+
+/// Makes the compiler read `x` from memory again, in place of holding on to it in registers.
+template <class T>
+void keep_in_memory(T& x) {
+  asm("" : "+m"(x));
 }
 
 /// In these three, `late` is the operand with the shortest path to the result.
@@ -148,6 +162,12 @@ constexpr V xor3(V late, V b, V c) {
 
 template <class V>
 V majority(V late, V b, V c) {
+  if constexpr (kLanes<V> == 1) {
+    // The two halves share no bit. This form needs no copy of an operand.
+    const V differ = opaque(b ^ c);
+    const V agreed = ~differ & c;
+    return agreed + (differ & late);
+  }
   return bitwise(late, b, c, [](auto x, auto y, auto z) { return (x & (y | z)) | (y & z); });
 }
 

@@ -11,6 +11,6 @@ target_link_libraries(smgate-bench PRIVATE smgate_engine benchmark::benchmark Op
 set(peers ${PROJECT_BINARY_DIR}/peers)
 if(EXISTS ${peers}/lib/libcrypto_mb.a)
   target_compile_definitions(smgate-bench PRIVATE SMGATE_HAVE_CRYPTO_MB)
-  target_include_directories(smgate-bench SYSTEM PRIVATE ${peers}/include)
+  target_include_directories(smgate-bench SYSTEM PRIVATE ${peers}/include/aggregator)
   target_link_libraries(smgate-bench PRIVATE ${peers}/lib/libcrypto_mb.a)
 endif()

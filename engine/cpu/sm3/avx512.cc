@@ -2,6 +2,6 @@
 
 namespace smgate::engine::cpu::sm3 {
 
-constexpr Core kAvx512Core = make_core<U32x16, U32x8>("avx512", /*min_lanes=*/2);
+constexpr Core kAvx512Core = make_core<U32x16>("avx512", /*min_lanes=*/2);
 
 }  // namespace smgate::engine::cpu::sm3

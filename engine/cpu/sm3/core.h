@@ -11,6 +11,7 @@ namespace smgate::engine::cpu::sm3 {
 
 inline constexpr size_t kBlockSize = 64;
 inline constexpr size_t kDigestSize = 32;
+inline constexpr size_t kScheduleWords = 68;
 inline constexpr size_t kMaxLanes = 32;
 
 /// A chaining value to update, and the blocks to update it with.
@@ -41,7 +42,7 @@ struct Core {
   /// Both return zero exactly if the key stream was all zero.
   uint32_t (*apply_key_stream)(const KeyStream& stream);
   /// Meanwhile the scalar units compress as many bytes of `hash`, whose blocks may be the output
-  /// if they trail it by `2 * lanes - 2` counters. Null where there are no vector units.
+  /// if they trail it by `lanes` counters. Null where two passes are faster.
   uint32_t (*apply_key_stream_and_hash)(const KeyStream& stream, Lane hash);
 };
 

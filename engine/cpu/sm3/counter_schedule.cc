@@ -1,7 +1,5 @@
 #include "engine/cpu/sm3/counter_schedule.h"
 
-#include <algorithm>
-
 #include "engine/cpu/sm3/round.h"
 
 namespace smgate::engine::cpu::sm3 {
@@ -20,10 +18,14 @@ constexpr CounterTable make_table() {
     expand_block(schedules[counter]);
   }
   CounterTable table{};
+  table.padding[1] = 0x80000000;
+  table.padding[15] = 8 * (kBlockSize + 4);  // The bits of x2 || y2 || counter.
+  expand_block(table.padding);
   uint32_t rows_used = 0;
   for (size_t j = 0; j < kScheduleWords; ++j) {
     // The expansion commutes with rotation, so a word that ignores one counter bit ignores all.
     const uint32_t row = schedules[1][j] != 0 ? rows_used++ : uint32_t{kVaryingWords};
+    table.lowest_bit[j] = schedules[1][j];
     table.row_of[j] = row * kTableCounters;
     for (size_t i = 0; i < kTableCounters; ++i) table.rows[row][i] = schedules[i][j];
   }
@@ -35,12 +37,14 @@ constexpr CounterTable make_table() {
 constexpr CounterTable kCounterTable = make_table();
 static_assert(kCounterTable.row_of[kScheduleWords - 1] == (kVaryingWords - 1) * kTableCounters);
 
-void expand_counter(uint32_t base, uint32_t* words) {
-  std::fill_n(words, 16, 0);
-  words[0] = base;
-  words[1] = 0x80000000;
-  words[15] = 8 * (64 + 4);  // The bits of x2 || y2 || counter.
-  expand_block(words);
+void toggle_counter_bits(uint32_t bits, uint32_t (&words)[kScheduleWords]) {
+  for (; bits != 0; bits &= bits - 1) {
+    const int bit = std::countr_zero(bits);
+    for (size_t j = 0; j < kScheduleWords; j += 4) {
+      const auto lowest = load<U32x4>(&kCounterTable.lowest_bit[j]);
+      store(&words[j], load<U32x4>(&words[j]) ^ (lowest << bit | lowest >> (32 - bit) % 32));
+    }
+  }
 }
 
 }  // namespace smgate::engine::cpu::sm3

@@ -6,10 +6,9 @@
 //
 // The expansion is linear over GF(2). So for `base` a multiple of `kTableCounters` and `i` less,
 //   schedule(base + i) = schedule(base) xor table(i),
-// and one scalar expansion carries the table over the next `kTableCounters` counters.
+// and 68 words for `base` carry the table over the next `kTableCounters` counters.
 
-#include <cstddef>
-#include <cstdint>
+#include "engine/cpu/sm3/core.h"
 
 namespace smgate::engine::cpu::sm3 {
 
@@ -20,12 +19,15 @@ struct CounterTable {
   /// What each counter adds to each varying word. The fixed words share the last row, of zeros.
   alignas(64) uint32_t rows[kVaryingWords + 1][kTableCounters];
   /// Where each word's row starts, in words.
-  uint32_t row_of[68];
+  uint32_t row_of[kScheduleWords];
+  /// The schedule of counter 0, and what counter 1 adds to it.
+  uint32_t padding[kScheduleWords];
+  uint32_t lowest_bit[kScheduleWords];
 };
 
 extern const CounterTable kCounterTable;
 
-/// The whole schedule of `base`, in `words[0..67]`.
-void expand_counter(uint32_t base, uint32_t* words);
+/// Turns the schedule of a counter into that of the counter xor `bits`.
+void toggle_counter_bits(uint32_t bits, uint32_t (&words)[kScheduleWords]);
 
 }  // namespace smgate::engine::cpu::sm3

@@ -33,6 +33,7 @@ struct Compression {
         const size_t k = step % kVectors;
         x[k].template round<(kFrom < kEarlyRounds)>(j, w[k][j], w[k][j + 4]);
         extend(k, j);
+keep_in_memory(w);
       }
     }
   }
@@ -65,15 +66,17 @@ template <class V, size_t kVectors>
     for (size_t k = 0; k < kVectors; ++k) {
       load_block(lanes + k * kLanes<V>, offset, compression.w[k]);
     }
+    keep_in_memory(states);
     State<V> x[kVectors];
 #pragma GCC unroll 2
     for (size_t k = 0; k < kVectors; ++k) x[k] = states[k];
-    compression.run(x, [&](size_t k, size_t j) {
-      const V* w = compression.w[k];
+    keep_in_memory(states);
+compression.run(x, [&](size_t k, size_t j) { const V* w = compression.w[k];
       return expand(w[j - 16], w[j - 13], w[j - 9], w[j - 6], w[j - 3]);
     });
 #pragma GCC unroll 2
     for (size_t k = 0; k < kVectors; ++k) states[k] = states[k] ^ x[k];
+ keep_in_memory(states);
   }
   for (size_t k = 0; k < kVectors; ++k) {
     states[k].write([&](size_t i, size_t offset, U32x4 half) {
@@ -92,7 +95,8 @@ class CounterBlocks {
         output_(stream.output),
         base_(stream.counter - stream.counter % kTableCounters),
         column_(stream.counter % kTableCounters) {
-    expand_counter(base_, base_words_);
+    __builtin_memcpy(base_words_, kCounterTable.padding, sizeof base_words_);
+    toggle_counter_bits(base_, base_words_);
   }
 
   const State<V>& prefix() const { return prefix_; }
@@ -115,7 +119,10 @@ class CounterBlocks {
     input_ += kLanes<V> * kDigestSize;
     output_ += kLanes<V> * kDigestSize;
     column_ = (column_ + kLanes<V>) % kTableCounters;
-    if (column_ == 0) expand_counter(base_ += kTableCounters, base_words_);
+    if (column_ == 0) {
+      toggle_counter_bits(base_ ^ (base_ + kTableCounters), base_words_);
+      base_ += kTableCounters;
+    }
   }
 
   /// The OR of all the key stream's words.
@@ -141,11 +148,10 @@ template <class V>
 [[gnu::flatten]] uint32_t apply_key_stream(const KeyStream& stream) {
   CounterBlocks<V> blocks(stream);
   Compression<V, 2> compression;
+  for (size_t j = 1; j < 16; ++j) compression.w[0][j] = compression.w[1][j] = blocks.word(0, j);
   for (size_t done = 0; done < stream.counters; done += 2 * kLanes<V>) {
-    for (size_t j = 0; j < 16; ++j) {
-      compression.w[0][j] = blocks.word(0, j);
-      compression.w[1][j] = blocks.word(1, j);
-    }
+    compression.w[0][0] = blocks.word(0, 0);
+    compression.w[1][0] = blocks.word(1, 0);
     State<V> x[2] = {blocks.prefix(), blocks.prefix()};
     compression.run(x, [&](size_t k, size_t j) { return blocks.word(k, j); });
     blocks.apply(x[0]);
@@ -160,8 +166,7 @@ template <class V>
 template <class V>
 [[gnu::flatten]] uint32_t apply_key_stream_and_hash(const KeyStream& stream, Lane hash) {
   constexpr size_t kHashBlocks = kLanes<V> / 2;  // For each vector of counters.
-  constexpr size_t kRoundsPerBlock = kRounds / kHashBlocks;
-  static_assert(kRoundsPerBlock >= kEarlyRounds);
+  static_assert(kHashBlocks % 4 == 0);
 
   CounterBlocks<V> blocks(stream);
   auto state = State<uint32_t>::repeat(hash.state);
@@ -169,23 +174,19 @@ template <class V>
   for (size_t done = 0; done < stream.counters; done += kLanes<V>) {
     State<V> x = blocks.prefix();
     for (size_t j = 0; j < 4; ++j) w[j] = blocks.word(0, j);
-    const auto hash_block = [&]<bool kFirst>(size_t first_round) {
-      compress_block<ThreeWordSchedule>(state, hash.blocks, [&](size_t hash_round) {
-        if (hash_round % kHashBlocks != 0) return;
-        const size_t j = first_round + hash_round / kHashBlocks;
+    size_t j = 0;
+#pragma GCC unroll 1
+    for (size_t i = 0; i < kHashBlocks; ++i, hash.blocks += kBlockSize) {
+      compress_block(state, hash.blocks, [&](Position at) {
+        if (at.first % 4 != 0 || at.round() % kHashBlocks != 0) return;
         w[j + 4] = blocks.word(0, j + 4);
-        if (kFirst && j < kEarlyRounds) {
+        if (j < kEarlyRounds) {
           x.template round<true>(j, w[j], w[j + 4]);
         } else {
           x.template round<false>(j, w[j], w[j + 4]);
         }
+        ++j;
       });
-      hash.blocks += kBlockSize;
-    };
-    hash_block.template operator()<true>(0);
-#pragma GCC unroll 1
-    for (size_t i = 1; i < kHashBlocks; ++i) {
-      hash_block.template operator()<false>(i * kRoundsPerBlock);
     }
     blocks.apply(x);
   }
@@ -193,8 +194,7 @@ template <class V>
   return blocks.bits();
 }
 
-/// `Beside` is the vector that runs beside a serial hash, which paces it: eight lanes keep up.
-template <class V, class Beside = V>
+template <class V>
 constexpr Core make_core(const char* name, size_t min_lanes) {
   static_assert(2 * kLanes<V> <= kMaxLanes && kTableCounters % (2 * kLanes<V>) == 0);
   Core core{.name = name,
@@ -204,11 +204,12 @@ constexpr Core make_core(const char* name, size_t min_lanes) {
             .compress_two_vectors = compress_vectors<V, 2>,
             .apply_key_stream = apply_key_stream<V>};
   if constexpr (kLanes<V> == 1) {
-    core.compress_one = compress_one<ScalarSchedule>;
+    core.compress_one = [](Lane lane, size_t count) { compress_vectors<V, 1>(&lane, count); };
   } else {
-    core.compress_one = compress_one<ThreeWordSchedule>;
-    core.apply_key_stream_and_hash = apply_key_stream_and_hash<Beside>;
+    core.compress_one = compress_one;
   }
+  // A narrower vector needs so many rounds that it would hold the hash up.
+  if constexpr (kLanes<V> >= 8) core.apply_key_stream_and_hash = apply_key_stream_and_hash<V>;
   return core;
 }
 

@@ -2,6 +2,6 @@
 
 namespace smgate::engine::cpu::sm3 {
 
-constexpr Core kPortableCore = make_core<uint32_t>("portable", /*min_lanes=*/2);
+constexpr Core kPortableCore = make_core<uint32_t>("portable", /*min_lanes=*/3);
 
 }  // namespace smgate::engine::cpu::sm3

@@ -2,6 +2,7 @@
 
 // SM3's round and message expansion (GB/T 32905, 5.3), once for every lane type.
 
+#include "engine/cpu/sm3/core.h"
 #include "engine/cpu/words.h"
 
 namespace smgate::engine::cpu::sm3 {
@@ -10,7 +11,6 @@ namespace {
 /// Rounds before this one use the first forms of T, FF and GG.
 constexpr size_t kEarlyRounds = 16;
 constexpr size_t kRounds = 64;
-constexpr size_t kScheduleWords = 68;
 
 /// T_j <<< j.
 constexpr auto kRoundConstants = [] {
@@ -85,11 +85,13 @@ struct State {
   /// rounds bring each register back to its place, so a loop over four moves nothing.
   template <bool kEarly>
   [[gnu::always_inline]] void round(size_t j, V w, V w_later) {
+    const V b9 = rotate_left<9>(b);
+    const V f19 = rotate_left<19>(f);
     const V a12 = rotate_left<12>(a);
-    const V ss1 = rotate_left<7>(a12 + kRoundConstants.t[j] + e);
-    const V tt1 = d + (w ^ w_later) + (kEarly ? xor3(a, b, c) : majority(a, b, c)) + (ss1 ^ a12);
+    const V ss1 = rotate_left<7>(opaque(a12 + kRoundConstants.t[j]) + e);
     const V tt2 = h + w + (kEarly ? xor3(e, f, g) : choose(e, f, g)) + ss1;
-    *this = {tt1, a, rotate_left<9>(b), c, permute<9>(tt2), e, rotate_left<19>(f), g};
+    const V tt1 = d + (w ^ w_later) + (kEarly ? xor3(a, b, c) : majority(a, b, c)) + (ss1 ^ a12);
+    *this = {tt1, a, b9, c, permute<9>(tt2), e, f19, g};
   }
 };
 
