@@ -11,6 +11,11 @@ namespace {
 constexpr Shape kFreshShape{.window = 5, .stride = 52};
 /// For G and secret scalars, 86 KiB. A wider window would cost more in scanning than it saves.
 constexpr Shape kBaseShape{.window = 6, .stride = 1};
+/// For G and public scalars, 256 KiB. It takes a millisecond to build, so small batches do without.
+constexpr Shape kWideBaseShape{.window = 8, .stride = 1};
+constexpr size_t kFewestForWideBase = 32;
+/// For a frequent key, 22 KiB. It leaves 18 of the 255 doublings.
+constexpr Shape kKeyShape{.window = 6, .stride = 4};
 
 /// How many fresh tables share an inversion. More would push them out of the cache.
 constexpr size_t kFreshTablesAtOnce = 32;
@@ -23,8 +28,8 @@ std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
 
 }  // namespace
 
-Curve::Curve([[maybe_unused]] Features features, size_t /*key_table_bytes*/)
-    : name_("portable"), scalar_(&kPortableKernels) {
+Curve::Curve([[maybe_unused]] Features features, size_t key_table_bytes)
+    : name_("portable"), scalar_(&kPortableKernels), key_tables_(key_table_bytes, kKeyShape.size() * sizeof(TableEntry), [this](const Point& key) { return build_table(key, kKeyShape); }) {
 #if defined(__x86_64__)
   if (has_all(features, kAvx2)) scalar_ = &kMulxKernels;
   if (has_all(features, kAvx2 | kAvx512 | kIfma)) {
@@ -104,9 +109,19 @@ void Curve::with_fresh_tables(Items items, Run run) const {
   deal(items, [&](const LaneKernels& kernels, Items some) { run(kernels, some, kFreshShape); });
 }
 
+/// As `with_fresh_tables`, but a frequent key has a better table ready.
 template <class Run>
 void Curve::with_key_tables(std::span<Multiplication> items, Run run) const {
-  with_fresh_tables(pointers_to(items), run);
+  const std::vector<KeyTables::Lease> leases = key_tables_.find(items);
+  for (size_t i = 0; i < items.size(); ++i) {
+    items[i].term.table = leases[i] ? leases[i]->entries.data() : nullptr;
+  }
+  std::vector<Multiplication*> all = pointers_to(items);
+  const auto rare = std::partition(all.begin(), all.end(),
+                                   [](const Multiplication* item) { return item->term.table; });
+  deal(Items(all.begin(), rare),
+       [&](const LaneKernels& kernels, Items some) { run(kernels, some, kKeyShape); });
+  with_fresh_tables(Items(rare, all.end()), run);
 }
 
 void Curve::multiply_base(std::span<Multiplication> items) const {
@@ -129,10 +144,11 @@ void Curve::multiply_key(std::span<Multiplication> items) const {
 }
 
 void Curve::combine(std::span<Multiplication> items) const {
-  const TableEntry* table = base_table<kBaseShape>();
+  const bool wide = items.size() >= kFewestForWideBase;
+  const TableEntry* table = wide ? base_table<kWideBaseShape>() : base_table<kBaseShape>();
   for (Multiplication& item : items) item.base_term.table = table;
-  with_key_tables(items, [](const LaneKernels& kernels, Items some, Shape shape) {
-    kernels.combine(some, shape, kBaseShape);
+  with_key_tables(items, [&](const LaneKernels& kernels, Items some, Shape shape) {
+    kernels.combine(some, shape, wide ? kWideBaseShape : kBaseShape);
   });
 }
 

@@ -7,7 +7,7 @@
 
 #include "engine/cpu/features.h"
 #include "engine/cpu/sm2/kernels.h"
-#include "engine/types.h"
+#include "engine/cpu/sm2/key_tables.h"
 
 namespace smgate::engine::cpu::sm2 {
 
@@ -59,6 +59,7 @@ class Curve {
   std::string_view name_;
   const ScalarKernels* scalar_;
   std::vector<Tier> tiers_;  ///< Widest first. The last has one lane.
+  mutable KeyTables key_tables_;
 };
 
 }  // namespace smgate::engine::cpu::sm2

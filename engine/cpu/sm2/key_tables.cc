@@ -1,0 +1,115 @@
+#include "engine/cpu/sm2/key_tables.h"
+
+#include <algorithm>
+
+#include "base/random.h"
+
+namespace smgate::engine::cpu::sm2 {
+namespace {
+
+/// A table's share of the map, the clock and the sketch, rounded up.
+constexpr size_t kBookkeepingBytes = 512;
+
+/// However much memory is offered, since the sketch is allocated at once.
+constexpr size_t kMaxTables = 1 << 20;
+
+/// A table that is no longer used lasts for the logarithm of this, in turns of the clock.
+constexpr int kMaxRecentUses = 63;
+
+uint64_t mix(uint64_t a, uint64_t b) {
+  const U128 product = U128{a} * b;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+}  // namespace
+
+size_t KeyTables::Hash::operator()(const Point& key) const noexcept {
+  // An x has only two points, so y adds little.
+  return mix(key.x[0] ^ secret[0], key.x[1] ^ secret[1]) ^
+         mix(key.x[2] ^ secret[2], key.x[3] ^ secret[3]) ^ mix(key.y[0], secret[0]);
+}
+
+KeyTables::KeyTables(size_t memory_bytes, size_t table_bytes, Build build)
+    : capacity_(std::min(memory_bytes / (table_bytes + kBookkeepingBytes), kMaxTables)),
+      build_(std::move(build)),
+      hash_{{random_u64(), random_u64(), random_u64(), random_u64()}},
+      residents_(0, hash_),
+      sketch_(capacity_),
+      budget_(capacity_ * kMissesPerBuild) {}
+
+/// Returns the key's place in the sketch, if it has one. A key that finds its bucket full costs
+/// each key there a use, so only frequent keys climb (Misra and Gries, "Finding repeated elements",
+/// Science of Computer Programming, 1982).
+KeyTables::Candidate* KeyTables::count_miss(const Point& key) {
+  const size_t hash = hash_(key);
+  Bucket& bucket = sketch_[static_cast<uint32_t>(hash) * sketch_.size() >> 32];
+  const auto fingerprint = static_cast<uint16_t>(hash >> 48);
+
+  auto* place = std::ranges::find(bucket, fingerprint, &Candidate::fingerprint);
+  if (place == bucket.end()) place = std::ranges::find(bucket, 0, &Candidate::uses);
+  if (place == bucket.end()) {
+    for (Candidate& other : bucket) --other.uses;
+    return nullptr;
+  }
+  *place = {fingerprint, static_cast<uint16_t>(std::min(place->uses + 1, kUsesToQualify))};
+  return place;
+}
+
+/// Gives the key a place on the clock, unless the table at the hand is still in use.
+bool KeyTables::take_place_for(const Point& key) {
+  if (clock_.size() < capacity_) {
+    clock_.push_back(key);
+    return true;
+  }
+  Point& place = clock_[hand_];
+  hand_ = (hand_ + 1) % capacity_;
+  const auto victim = residents_.find(place);
+  if (victim->second.recent_uses > 0) {
+    victim->second.recent_uses /= 2;
+    return false;
+  }
+  residents_.erase(victim);
+  place = key;
+  return true;
+}
+
+std::vector<KeyTables::Lease> KeyTables::find(std::span<const Multiplication> items) {
+  std::vector<Lease> leases(items.size());
+  if (capacity_ == 0) return leases;
+
+  std::vector<std::pair<const Point*, std::shared_ptr<Table>>> due;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (size_t i = 0; i < items.size(); ++i) {
+      const Point& key = items[i].point;
+      if (const auto found = residents_.find(key); found != residents_.end()) {
+        Resident& resident = found->second;
+        resident.recent_uses = std::min(resident.recent_uses + 1, kMaxRecentUses);
+        leases[i] = resident.table;
+        budget_ += kMissesPerBuild / kHitsPerBuild;
+        continue;
+      }
+      ++budget_;
+      Candidate* candidate = count_miss(key);
+      if (candidate == nullptr || candidate->uses < kUsesToQualify) continue;
+      if (budget_ < kMissesPerBuild || due.size() == kBuildsPerCall) continue;
+      candidate->uses = 0;
+      if (!take_place_for(key)) continue;
+      budget_ -= kMissesPerBuild;
+      leases[i] = due.emplace_back(&key, std::make_shared<Table>()).second;
+      residents_.emplace(key, Resident{due.back().second, kUsesToQualify});
+    }
+    budget_ = std::min(budget_, capacity_ * kMissesPerBuild);
+  }
+
+  for (const auto& [key, table] : due) {
+    table->entries = build_(*key);
+    table->built.store(true, std::memory_order_release);
+  }
+  for (Lease& lease : leases) {
+    if (lease && !lease->built.load(std::memory_order_acquire)) lease = nullptr;
+  }
+  return leases;
+}
+
+}  // namespace smgate::engine::cpu::sm2

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/cpu/sm2/kernels.h"
+
+namespace smgate::engine::cpu::sm2 {
+
+/// Tables for the public keys in most frequent use, within a memory limit. Thread-safe.
+///
+/// Three rules keep it from costing more than it saves:
+/// - A key gets a table only after `kUsesToQualify` uses, close enough together that other keys
+///   did not crowd it out of a small sketch in between.
+/// - A table is evicted only once its own use has died away.
+/// - Building is paid for from a budget, which starts with enough to fill the memory once. After
+///   that, hits earn back less than they saved, and misses earn just enough to escape from a set of
+///   tables that has gone stale.
+class KeyTables {
+ public:
+  static constexpr int kUsesToQualify = 16;
+  /// A table takes about as long to build as 25 uses without one, on the fastest kernels.
+  static constexpr size_t kHitsPerBuild = 64;
+  static constexpr size_t kMissesPerBuild = 2048;
+  /// Bounds the delay that building adds to one batch.
+  static constexpr size_t kBuildsPerCall = 8;
+
+  struct Table {
+    std::vector<TableEntry> entries;
+    std::atomic<bool> built{false};
+  };
+  /// Keeps a table alive even if it is evicted.
+  using Lease = std::shared_ptr<const Table>;
+  using Build = std::function<std::vector<TableEntry>(const Point&)>;
+
+  /// `table_bytes` is the size of what `build` returns.
+  KeyTables(size_t memory_bytes, size_t table_bytes, Build build);
+
+  size_t capacity() const { return capacity_; }
+
+  /// Counts a use of each item's point, and returns its table or null. It builds the tables that
+  /// fall due on the calling thread, and never waits for those that another thread is building.
+  std::vector<Lease> find(std::span<const Multiplication> items);
+
+ private:
+  /// Keyed, so that nobody can choose keys that collide.
+  struct Hash {
+    U256 secret;
+    size_t operator()(const Point& key) const noexcept;
+  };
+
+  struct Resident {
+    std::shared_ptr<Table> table;
+    int recent_uses;
+  };
+
+  /// A key without a table. A free place has no uses.
+  struct Candidate {
+    uint16_t fingerprint;
+    uint16_t uses;
+  };
+  using Bucket = std::array<Candidate, 8>;
+
+  Candidate* count_miss(const Point& key);
+  bool take_place_for(const Point& key);
+
+  const size_t capacity_;
+  const Build build_;
+  const Hash hash_;
+
+  std::mutex mutex_;  // Guards the rest.
+  std::unordered_map<Point, Resident, Hash> residents_;
+  std::vector<Point> clock_;  ///< The residents, in the order in which eviction visits them.
+  size_t hand_ = 0;
+  std::vector<Bucket> sketch_;
+  size_t budget_;  ///< In misses.
+};
+
+}  // namespace smgate::engine::cpu::sm2
