@@ -29,7 +29,10 @@ std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
 }  // namespace
 
 Curve::Curve([[maybe_unused]] Features features, size_t key_table_bytes)
-    : name_("portable"), scalar_(&kPortableKernels), key_tables_(key_table_bytes, kKeyShape.size() * sizeof(TableEntry), [this](const Point& key) { return build_table(key, kKeyShape); }) {
+    : name_("portable"),
+      scalar_(&kPortableKernels),
+      key_tables_(key_table_bytes, kKeyShape.size() * sizeof(TableEntry),
+                  [this](const Point& key) { return build_table(key, kKeyShape); }) {
 #if defined(__x86_64__)
   if (has_all(features, kAvx2)) scalar_ = &kMulxKernels;
   if (has_all(features, kAvx2 | kAvx512 | kIfma)) {

@@ -25,10 +25,21 @@ struct Avx2Field {
   [[no_unique_address]] Range limbs;
   [[no_unique_address]] Range value;
 
+  Avx2Field() = default;
+  // GCC would copy with `rep movs`, which takes as long as a product.
+  [[gnu::always_inline]] Avx2Field(const Avx2Field& other) { *this = other; }
+  [[gnu::always_inline]] Avx2Field& operator=(const Avx2Field& other) {
+#pragma GCC unroll 9
+    for (int i = 0; i < 9; ++i) limb[i] = other.limb[i];
+    limbs = other.limbs;
+    value = other.value;
+    return *this;
+  }
+
   /// Carried, with a value in [0, 1].
   static Avx2Field one() {
-    Avx2Field result{{}, {0, 1}, {0, 1}};
-    result.limb[8] += 1 << 29;
+    Avx2Field result =
+        each_limb([](int i) { return Vector{} + (i == 8 ? 1 << 29 : 0); }, {0, 1}, {0, 1});
     result.add_multiple_of_p(Vector{} - 32);
     result.carry();
     return result;
@@ -150,8 +161,14 @@ struct Avx2Field {
 
   /// Keeps the compiler from regrouping a sum, which would have it hold every product at once.
   [[gnu::always_inline]] static Vector in_order(Vector sum) {
-    asm("" : "+x"(sum));
+    asm volatile("" : "+x"(sum));
     return sum;
+  }
+
+  /// Has the compiler read the limbs from memory again, and leave the registers to the columns.
+  [[gnu::always_inline]] static const Vector* reloaded(const Vector* limbs) {
+    asm volatile("" : "+r"(limbs));
+    return limbs;
   }
 
   [[gnu::always_inline]] static void transpose(Vector (&rows)[4]) {
@@ -182,56 +199,57 @@ struct Avx2Field {
     }
   }
 
-  // What `reduce` takes: a number of 18 columns. `visit(k, add)` passes each term of column k to
-  // `add`. `weight` is its share of the limit of 3.4, and `value` is its own divided by R.
-
 #ifndef NDEBUG
-  double weight() const {
+  double magnitude() const {
     assert(value.is_within(-32, 32));
     return either(limbs, {0, 1}).magnitude();
   }
 #endif
+
+  // What `reduce` takes: a number of 18 columns, in nine rows. `visit(i, add)` calls
+  // `add(column, term)` for each term of row i, and no column is below i. `weight` is its share of
+  // the limit of 3.4, and `value` is its own divided by R.
 
   struct Product {
     const Avx2Field& a;
     const Avx2Field& b;
 
     template <class Add>
-    [[gnu::always_inline]] void visit(int k, Add add) const {
+    [[gnu::always_inline]] void visit(int i, Add add) const {
+      const Vector factor = b.limb[i];
+      const Vector* row = reloaded(a.limb);
 #pragma GCC unroll 9
-      for (int i = 0; i < 9; ++i) {
-        if (k - i >= 0 && k - i < 9) add(times(a.limb[i], b.limb[k - i]));
-      }
+      for (int j = 0; j < 9; ++j) add(i + j, times(factor, row[j]));
     }
     Range value() const { return a.value * b.value * (1.0 / 32); }
 #ifndef NDEBUG
-    double weight() const { return a.weight() * b.weight(); }
+    double weight() const { return a.magnitude() * b.magnitude(); }
 #endif
   };
 
   struct Square : Product {
-    [[gnu::always_inline]] explicit Square(const Avx2Field& x) : Product{x, x} {
-#pragma GCC unroll 8
-      for (int i = 0; i < 8; ++i) doubled[i] = x.limb[i] + x.limb[i];
-    }
+    [[gnu::always_inline]] explicit Square(const Avx2Field& x) : Product{x, x} {}
 
     template <class Add>
-    [[gnu::always_inline]] void visit(int k, Add add) const {
-#pragma GCC unroll 9
-      for (int i = 0; i < 9; ++i) {
-        if (k - i >= i && k - i < 9) add(times(k - i == i ? a.limb[i] : doubled[i], a.limb[k - i]));
-      }
+    [[gnu::always_inline]] void visit(int i, Add add) const {
+      const Vector* row = reloaded(a.limb);
+      const Vector factor = row[i];
+      add(2 * i, times(factor, factor));
+      const Vector doubled = factor + factor;
+#pragma GCC unroll 8
+      for (int j = i + 1; j < 9; ++j) add(i + j, times(doubled, row[j]));
     }
-
-    Vector doubled[8];
   };
 
   struct Element {
     const Avx2Field& c;
 
     template <class Add>
-    [[gnu::always_inline]] void visit(int k, Add add) const {
-      if (k >= 9) add(c.limb[k - 9]);
+    [[gnu::always_inline]] void visit(int i, Add add) const {
+      if (i == 8) {
+#pragma GCC unroll 9
+        for (int j = 0; j < 9; ++j) add(j + 9, c.limb[j]);
+      }
     }
     Range value() const { return c.value; }
     static double weight() { return 0; }
@@ -239,12 +257,12 @@ struct Avx2Field {
 
   struct Nothing {
     template <class Add>
-    void visit(int /*k*/, Add /*add*/) const {}
+    void visit(int /*i*/, Add /*add*/) const {}
     static Range value() { return {}; }
     static double weight() { return 0; }
   };
 
-  /// (plus - minus) / R, by Montgomery's method, a column at a time.
+  /// (plus - minus) / R, by Montgomery's method, with a step of it after each row.
   ///
   /// As p = -1 mod 2^29, the digit q that cancels a column is the column's own low bits. And as
   /// p + 1 = (2^32 - 1)(2^224 - 2^64), the multiple of p takes only shifts of u = q (2^32 - 1).
@@ -255,27 +273,34 @@ struct Avx2Field {
     // column takes back the 2^34 that this adds to the carry.
     constexpr uint64_t kOffset = uint64_t{1} << 63;
     constexpr uint64_t kCarriedOffset = kOffset >> 29;
-    Avx2Field result;
-    Vector u[10];
-    Vector q{};
-    Vector carry{};
+    Vector columns[18];
 #pragma GCC unroll 18
     for (int k = 0; k < 18; ++k) {
-      Vector sum = Vector{} + ((k < 17 ? kOffset : 0) - (k > 0 ? kCarriedOffset : 0));
-      plus.visit(k, [&](Vector term) { sum = in_order(sum + term); });
-      minus.visit(k, [&](Vector term) { sum = in_order(sum - term); });
-      if (k >= 7 && k < 17) sum = in_order(sum + (u[k - 7] << 21));
-      if (k >= 2 && k < 12) sum = in_order(sum - (u[k - 2] << 6));
-      sum += carry;
-      carry = sum >> 29;
-      const Vector digit = k < 17 ? sum & Limbs::kMask : sum;
-      if (k <= 9) u[k] = k < 9 ? (q << 3) - digit : q << 3;
-      q = digit;
-      if (k >= 9) result.limb[k - 9] = digit;
+      columns[k] = Vector{} + ((k < 17 ? kOffset : 0) - (k > 0 ? kCarriedOffset : 0));
     }
-    result.limbs = {0, 1};
-    result.value = plus.value() - minus.value() + Range{0, 1};
-    return result;
+    const auto add = [&](int k, Vector term) { columns[k] = in_order(columns[k] + term); };
+    const auto subtract = [&](int k, Vector term) { columns[k] = in_order(columns[k] - term); };
+    const auto take_digit = [&](int k) {
+      add(k + 1, columns[k] >> 29);
+      return columns[k] & Limbs::kMask;
+    };
+
+    Vector last_q{};
+#pragma GCC unroll 10
+    for (int i = 0; i < 10; ++i) {
+      Vector q{};
+      if (i < 9) {
+        plus.visit(i, add);
+        minus.visit(i, subtract);
+        q = take_digit(i);
+      }
+      const Vector u = (last_q << 3) - q;
+      subtract(i + 2, u << 6);
+      add(i + 7, u << 21);
+      last_q = q;
+    }
+    return each_limb([&](int i) { return i < 8 ? take_digit(i + 9) : columns[17]; }, {0, 1},
+                     plus.value() - minus.value() + Range{0, 1});
   }
 };
 

@@ -45,6 +45,12 @@ struct IfmaField : IfmaSum<kRegisters> {
   static constexpr size_t kRegisterBytes = 64;
 
   IfmaField() = default;
+  // GCC would copy with `rep movs`, which takes as long as a product.
+  [[gnu::always_inline]] IfmaField(const IfmaField& other) : Sum() { *this = other; }
+  [[gnu::always_inline]] IfmaField& operator=(const IfmaField& other) {
+    assign([&](int i) { return other.limb[i]; }, other.value);
+    return *this;
+  }
 
   /// Takes a value in [-64, 64], and gives one in [0.99, 2.01].
   [[gnu::always_inline]] IfmaField(const Sum& sum) {
@@ -92,7 +98,7 @@ struct IfmaField : IfmaSum<kRegisters> {
   [[gnu::always_inline]] static IfmaField select(const Mask* lanes, const IfmaField& a,
                                                  const IfmaField& b) {
     Vector mask;
-    std::memcpy(&mask, lanes, sizeof mask);
+    std::memcpy(mask.part, lanes, sizeof mask);
     IfmaField result;
     result.assign([&](int i) { return blend(mask, a.limb[i], b.limb[i]); },
                   either(a.value, b.value));

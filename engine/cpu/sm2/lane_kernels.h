@@ -48,7 +48,8 @@ void store_points(const Affine<F>& points, TargetOfLane target_of) {
 /// Returns the last z, which is not zero because p has order n.
 template <Field F>
 F chain_odd_multiples(const Affine<F>& p, std::span<CoZSum<F>> chain) {
-  const Jacobian<F> doubled = twice(to_jacobian(p));
+  Jacobian<F> doubled = to_jacobian(p);
+  double_point(doubled);
   Affine<F> step{doubled.x, doubled.y};
   chain[0] = {rescale(p.x, p.y, doubled.z), doubled.z};
   F z = doubled.z;

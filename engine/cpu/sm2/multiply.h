@@ -124,7 +124,7 @@ Jacobian<F> evaluate(const PerLane<const Term*, F>& terms, Shape shape) {
   bool started = false;
   for (size_t pass = shape.stride; pass-- > 0;) {
     if (started) {
-      for (size_t bit = 0; bit < shape.window; ++bit) sum = twice(sum);
+      for (size_t bit = 0; bit < shape.window; ++bit) double_point(sum);
     }
     const size_t rows = (shape.digits() - pass + shape.stride - 1) / shape.stride;
     for (size_t row = rows; row-- > 0;) {
@@ -133,7 +133,7 @@ Jacobian<F> evaluate(const PerLane<const Term*, F>& terms, Shape shape) {
         sum = to_jacobian(addend);
         started = true;
       } else if (row > 0 || pass > 0) {
-        sum = add_distinct(sum, addend);
+        add_distinct(sum, addend);
       } else {
         sum = add(sum, addend);
       }

@@ -34,50 +34,59 @@ Affine<F> rescale(const F& x, const F& y, const F& factor) {
   return {mul(x, squared), mul(y, cubed)};
 }
 
-/// 2p, for any p. 4M + 4S. This is the usual formula for a = -3 with the result's z halved, which
+// The formulas work in place, and their steps are ordered so that none waits for the one before.
+
+/// Doubles any p. 4M + 4S. This is the usual formula for a = -3 with the result's z halved, which
 /// leaves 3/2 as its only awkward constant.
 template <Field F>
-Jacobian<F> twice(const Jacobian<F>& p) {
+void double_point(Jacobian<F>& p) {
   const F zz = sqr(p.z);
   const F yy = sqr(p.y);
-  const F z = mul(p.y, p.z);
   const F third = mul(F(p.x - zz), F(p.x + zz));
   const F xyy = mul(p.x, yy);
   const F slope = three_halves(third);
+  const F z = mul(p.y, p.z);
   const F x = sqr_sub(slope, xyy + xyy);
-  return {x, mul_sub_sqr(slope, xyy - x, yy), z};
+  p.z = z;
+  p.x = x;
+  p.y = mul_sub_sqr(slope, xyy - x, yy);
 }
 
-/// p + q, for finite p other than q. 8M + 3S. If p is q, all three coordinates come out zero.
+/// Adds q to a finite p other than q. 8M + 3S. If p is q, all three coordinates come out zero.
 template <Field F>
-Jacobian<F> add_distinct(const Jacobian<F>& p, const Affine<F>& q) {
+void add_distinct(Jacobian<F>& p, const Affine<F>& q) {
   const F zz = sqr(p.z);
-  const F zzz = mul(zz, p.z);
+  const F zzz = mul(p.z, zz);
   const F h = mul_sub(q.x, zz, p.x);
   const F r = mul_sub(q.y, zzz, p.y);
   const F hh = sqr(h);
   const F z = mul(p.z, h);
-  const F hhh = mul(hh, h);
+  const F hhh = mul(h, hh);
   const F v = mul(p.x, hh);
-  const F x = sqr_sub(r, hhh + v + v);
-  return {x, mul_sub_mul(r, v - x, p.y, hhh), z};
+  p.z = z;
+  p.x = sqr_sub(r, hhh + v + v);
+  p.y = mul_sub_mul(r, v - p.x, p.y, hhh);
 }
 
-/// Replaces the lanes in which `add_distinct` met two copies of p.
+/// Puts 2p in the lanes of `sum` where `add_distinct` met two copies of p.
 template <Field F>
-Jacobian<F> or_twice(const Jacobian<F>& sum, const Jacobian<F>& p) {
+void mend_doublings(Jacobian<F>& sum, Jacobian<F> p) {
   PerLane<Mask, F> same = zero_lanes(sum.z);
   PerLane<Mask, F> x_is_zero = zero_lanes(sum.x);  // It is not when q is -p.
   for (size_t lane = 0; lane < F::kLanes; ++lane) same[lane] &= x_is_zero[lane];
-  const Jacobian<F> doubled = twice(p);
-  return {F::select(same.lanes, doubled.x, sum.x), F::select(same.lanes, doubled.y, sum.y),
-          F::select(same.lanes, doubled.z, sum.z)};
+  double_point(p);
+  sum.x = F::select(same.lanes, p.x, sum.x);
+  sum.y = F::select(same.lanes, p.y, sum.y);
+  sum.z = F::select(same.lanes, p.z, sum.z);
 }
 
 /// p + q, for any finite points.
 template <Field F>
 Jacobian<F> add(const Jacobian<F>& p, const Affine<F>& q) {
-  return or_twice(add_distinct(p, q), p);
+  Jacobian<F> sum = p;
+  add_distinct(sum, q);
+  mend_doublings(sum, p);
+  return sum;
 }
 
 template <Field F>
@@ -85,9 +94,11 @@ Jacobian<F> add(const Jacobian<F>& p, const Jacobian<F>& q) {
   // Addition does not involve the curve's constants, so it can run on the isomorphic curve where q
   // is affine.
   const Affine<F> moved = rescale(p.x, p.y, q.z);
-  Jacobian<F> sum = add_distinct<F>({moved.x, moved.y, p.z}, {q.x, q.y});
+  Jacobian<F> sum{moved.x, moved.y, p.z};
+  add_distinct(sum, {q.x, q.y});
   sum.z = mul(sum.z, q.z);
-  return or_twice(sum, p);
+  mend_doublings(sum, p);
+  return sum;
 }
 
 /// A sum, and the ratio of its z to that of its operands.

@@ -22,7 +22,7 @@ void start_rows(std::span<Row> rows, size_t doublings) {
   Jacobian<F> point{{rows[0].first.x}, {rows[0].first.y}, F::one()};
   z[0] = point.z;
   for (size_t i = 1; i < rows.size(); ++i) {
-    for (size_t bit = 0; bit < doublings; ++bit) point = twice(point);
+    for (size_t bit = 0; bit < doublings; ++bit) double_point(point);
     rows[i].first = {point.x.value, point.y.value};
     z[i] = point.z;
   }
