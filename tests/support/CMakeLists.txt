@@ -4,3 +4,11 @@ target_link_libraries(smgate_test_support PUBLIC smgate_base GTest::gtest
 target_compile_options(smgate_test_support PRIVATE -O0)
 set_source_files_properties(vectors.cc PROPERTIES
                             COMPILE_DEFINITIONS SMGATE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+if(SMGATE_GRPC)
+  add_library(smgate_test_gateway STATIC gateway_process.cc)
+  target_link_libraries(smgate_test_gateway PUBLIC smgate_test_support smgate_process)
+  target_compile_options(smgate_test_gateway PRIVATE -O0)
+  target_compile_definitions(smgate_test_gateway PRIVATE
+                             SMGATE_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/smgate")
+endif()

@@ -1,0 +1,12 @@
+find_package(absl CONFIG REQUIRED)
+
+smgate_proto_library(smgate_sdk_proto ROOT ${PROJECT_SOURCE_DIR} FILES sdk/cpp/internal/state.proto)
+target_link_libraries(smgate_sdk_proto PUBLIC smgate_proto)
+
+add_library(smgate_sdk STATIC
+  backend.cc connection.cc credential.cc device.cc directory.cc feed.cc message.cc operator.cc
+  outbox.cc
+  internal/channel.cc internal/device_file.cc internal/inbox.cc internal/link.cc internal/login.cc
+  internal/opener.cc internal/peers.cc internal/sealer.cc internal/seen_ids.cc)
+target_link_libraries(smgate_sdk PUBLIC smgate_envelope
+                      PRIVATE smgate_sdk_proto gRPC::grpc++ absl::strings)

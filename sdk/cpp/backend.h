@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sdk/cpp/directory.h"
+#include "sdk/cpp/feed.h"
+#include "sdk/cpp/outbox.h"
+
+namespace smgate::sdk {
+
+/// A tenant's own server, which acts for many users with one token. It sends and receives plaintext
+/// for devices in gateway custody. To carry the envelopes of devices that hold their own keys, put
+/// an Outbox and a Feed on its connection. Thread-safe.
+class Backend {
+ public:
+  explicit Backend(const v1::Credential& credential, ConnectionOptions options = {})
+      : connection_(credential, std::move(options)) {}
+
+  const Connection& connection() const { return connection_; }
+  Directory directory() const { return Directory(connection_); }
+
+  /// Has the gateway seal and send messages from a device in its custody. One result for each.
+  std::vector<Result<Sent>> send(const Address& from, std::span<const Outgoing> messages) const;
+  Result<Sent> send(const Address& from, const Outgoing& message) const;
+
+  /// Hands over the mail of devices in gateway custody, which the gateway has checked and opened.
+  /// A backend keeps no state, so after a failure a message may come again with the same id.
+  Status receive(const std::vector<Address>& mailboxes, const Handlers& handlers,
+                 const Until& until = {}) const;
+
+ private:
+  Connection connection_;
+};
+
+}  // namespace smgate::sdk

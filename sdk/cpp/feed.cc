@@ -1,0 +1,120 @@
+#include "sdk/cpp/feed.h"
+
+#include <deque>
+
+#include "envelope/errors.h"
+#include "sdk/cpp/internal/convert.h"
+#include "sdk/cpp/internal/link.h"
+
+namespace smgate::sdk {
+
+using internal::Stream;
+
+struct Feed::State {
+  internal::Caller caller;
+  std::stop_token stop;
+  v1::SubscribeRequest start{};
+  std::unique_ptr<Stream> stream{};
+
+  std::deque<v1::Ack> acks{};  ///< Not yet known to be on disk.
+  size_t sent = 0;             ///< How many of `acks` this stream has taken.
+  uint64_t settled = 0;        ///< This stream's count, which those in `acks` come after.
+
+  Status send_acks() {
+    if (!stream) {
+      SMGATE_TRY(caller.learn_limits());
+      stream = caller.open("RelayService/Subscribe");
+      stream->write(start.SerializeAsString());
+      sent = 0;
+      settled = 0;
+    }
+    while (sent < acks.size()) {
+      const size_t end = std::min(acks.size(), sent + caller.limits().max_batch_items());
+      v1::SubscribeRequest request;
+      while (sent < end) *request.add_acks() = acks[sent++];
+      stream->write(request.SerializeAsString());
+    }
+    return {};
+  }
+
+  Status note_settled(const v1::SubscribeResponse& response) {
+    for (const v1::AckFailure& failure : response.ack_failures()) {
+      const Error error = envelope::from_proto(failure.error());
+      if (internal::is_transient(error)) return error;
+    }
+    for (; settled < response.acks_settled() && sent > 0; ++settled, --sent) acks.pop_front();
+    return {};
+  }
+
+  Status read(v1::SubscribeResponse& response, Deadline deadline) {
+    SMGATE_TRY(send_acks());
+    SMGATE_ASSIGN(const auto event, stream->read(response, deadline, stop));
+    if (event == Stream::Event::kNothingYet) return {};
+    if (event == Stream::Event::kEnded) return kUnreachable("The gateway ended the subscription.");
+    SMGATE_TRY(note_settled(response));
+    caller.succeeded();
+    return {};
+  }
+
+  /// Closes this side, and reads until the gateway closes the other.
+  Status drain(Status& refusal) {
+    SMGATE_TRY(send_acks());
+    stream->close_writes();
+    const Deadline deadline = Deadline::clock::now() + internal::kAnswerTimeout;
+    for (v1::SubscribeResponse response;;) {
+      SMGATE_ASSIGN(const auto event, stream->read(response, deadline));
+      if (event == Stream::Event::kNothingYet) return stream->silence();
+      if (event == Stream::Event::kEnded) break;
+      SMGATE_TRY(note_settled(response));
+      if (!response.ack_failures().empty()) {
+        refusal = envelope::from_proto(response.ack_failures(0).error());
+      }
+    }
+    acks.clear();
+    return {};
+  }
+};
+
+Feed::Feed(const Connection& connection, const std::vector<Address>& mailboxes,
+           std::stop_token stop)
+    : state_(std::make_unique<State>(internal::Caller(connection), std::move(stop))) {
+  v1::Subscription& subscription = *state_->start.mutable_start();
+  for (const Address& mailbox : mailboxes) {
+    *subscription.add_mailboxes() = internal::to_proto(mailbox);
+  }
+}
+
+Feed::~Feed() = default;
+
+Result<v1::SubscribeResponse> Feed::next(Deadline deadline) {
+  while (state_->caller.wait(deadline, state_->stop)) {
+    v1::SubscribeResponse response;
+    const Status status = state_->read(response, deadline);
+    if (status) return response;
+    restart();
+    SMGATE_TRY(state_->caller.failed(status.error()));
+  }
+  return v1::SubscribeResponse();
+}
+
+void Feed::acknowledge(v1::Ack ack) { state_->acks.push_back(std::move(ack)); }
+
+void Feed::restart() { state_->stream.reset(); }
+
+Status Feed::settle() {
+  Status refusal;
+  SMGATE_TRY(state_->caller.persist([&] {
+    Status status = state_->acks.empty() ? Status() : state_->drain(refusal);
+    restart();
+    return status;
+  }));
+  return refusal;
+}
+
+Status Feed::skip_past(const v1::Position& position) {
+  SMGATE_TRY(settle());
+  *state_->start.mutable_start()->mutable_after() = position;
+  return {};
+}
+
+}  // namespace smgate::sdk

@@ -1,0 +1,54 @@
+#pragma once
+
+// Between the API's messages and the SDK's plain structs.
+
+#include "envelope/header.h"
+#include "sdk/cpp/message.h"
+#include "smgate/v1/relay.pb.h"
+
+namespace smgate::sdk::internal {
+
+inline Address from_proto(const v1::Address& address) { return {address.user(), address.device()}; }
+
+inline v1::Address to_proto(const Address& address) {
+  return envelope::make_address(address.user, address.device);
+}
+
+/// A name that is not UTF-8 would spoil the whole request that carried it.
+inline Result<v1::Address> to_checked_proto(const Address& address) {
+  SMGATE_TRY(envelope::check_name("user", address.user));
+  SMGATE_TRY(envelope::check_name("device", address.device));
+  return to_proto(address);
+}
+
+inline uint32_t to_proto(std::chrono::seconds lifetime) {
+  return static_cast<uint32_t>(std::clamp<int64_t>(lifetime.count(), 0, UINT32_MAX));
+}
+
+inline MessageId id_from(ByteView bytes) { return MessageId::from(bytes).value_or(MessageId{}); }
+
+inline Result<Sent> to_sent(const MessageId& id, const Result<v1::Acceptance>& acceptance) {
+  SMGATE_TRY(acceptance);
+  Sent sent{id, from_unix_ms(acceptance->accepted_at_ms()), acceptance->duplicate()};
+  for (const v1::Address& device : acceptance->skipped())
+    sent.skipped.push_back(from_proto(device));
+  return sent;
+}
+
+inline Message to_message(const v1::Header& header, Address mailbox, Bytes body) {
+  return {.from = from_proto(header.sender()),
+          .to = header.user(),
+          .mailbox = std::move(mailbox),
+          .id = id_from(header.message_id()),
+          .body = std::move(body),
+          .metadata = header.metadata(),
+          .sent_at = from_unix_ms(header.sent_at_ms()),
+          .expires_at = from_unix_ms(header.expires_at_ms()),
+          .direct = header.suite() == v1::SUITE_SM2_DIRECT};
+}
+
+inline Receipt to_receipt(const v1::Receipt& receipt, Address mailbox) {
+  return {from_proto(receipt.recipient()), std::move(mailbox), id_from(receipt.message_id())};
+}
+
+}  // namespace smgate::sdk::internal

@@ -1,0 +1,109 @@
+#include "sdk/cpp/internal/device_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "sdk/cpp/internal/convert.h"
+#include "sdk/cpp/internal/shared_engine.h"
+#include "sdk/cpp/internal/state.pb.h"
+
+namespace smgate::sdk::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kFormatVersion = 1;
+constexpr std::string_view kFileName = "device";
+
+/// A record that wipes its keys.
+struct WipedRecord {
+  DeviceRecord record;
+
+  ~WipedRecord() {
+    wipe(*record.mutable_signing_key());
+    wipe(*record.mutable_encryption_key());
+    wipe(*record.mutable_receipt_key());
+  }
+};
+
+bool restore(const engine::Engine& engine, ByteView scalar, engine::KeyPair& pair) {
+  pair.private_key = engine::PrivateKey::from(scalar).value_or(engine::PrivateKey{});
+  engine::PublicKeyJob job{&pair.private_key};
+  engine.derive_public_keys({&job, 1});
+  pair.public_key = job.public_key;
+  return job.outcome == engine::Outcome::kOk;
+}
+
+}  // namespace
+
+Status make_private_folder(const fs::path& folder) {
+  if (mkdir(folder.c_str(), S_IRWXU) != 0) {
+    if (errno == EEXIST) return {};
+    return kFileError("Cannot make the folder " + folder.string() + ": " +
+                      std::generic_category().message(errno) + ".");
+  }
+  const int parent = open((folder / "..").c_str(), O_RDONLY | O_CLOEXEC);
+  const bool synced = parent >= 0 && fsync(parent) == 0;
+  if (parent >= 0) close(parent);
+  return synced ? Status() : kFileError("Cannot sync the folder above " + folder.string() + ".");
+}
+
+bool DeviceFile::exists(const fs::path& folder) {
+  struct stat info{};
+  return stat((folder / kFileName).c_str(), &info) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+Result<DeviceFile> DeviceFile::read(const fs::path& folder) {
+  if (!exists(folder)) {
+    return kBadDeviceFolder("There is no device in " + folder.string() +
+                            "; enrol one there first.");
+  }
+  SMGATE_ASSIGN(const engine::Engine engine, shared_engine());
+  SMGATE_ASSIGN(Bytes bytes, read_file(folder / kFileName));
+  WipedRecord wiped;
+  DeviceRecord& record = wiped.record;
+  const bool parsed = record.ParseFromString(bytes);
+  wipe(bytes);
+  if (parsed && record.format_version() > kFormatVersion) {
+    return kBadDeviceFolder("The device in " + folder.string() + " has format " +
+                            std::to_string(record.format_version()) + "; use a newer smgate.");
+  }
+  DeviceFile file{
+      {record.tenant(), from_proto(record.address())}, record.contact(), record.invitation_code()};
+  const auto receipt_key = envelope::ReceiptKey::from(record.receipt_key());
+  if (!parsed || !receipt_key || !restore(engine, record.signing_key(), file.identity.signing) ||
+      !restore(engine, record.encryption_key(), file.identity.encryption)) {
+    return kBadDeviceFolder((folder / kFileName).string() +
+                            " is damaged; restore it, or enrol a new device.");
+  }
+  file.identity.receipt_key = *receipt_key;
+  return file;
+}
+
+Status DeviceFile::write(const fs::path& folder, IfExists if_exists) const {
+  SMGATE_TRY(make_private_folder(folder));
+  WipedRecord wiped;
+  DeviceRecord& record = wiped.record;
+  record.set_format_version(kFormatVersion);
+  *record.mutable_contact() = contact;
+  record.set_tenant(identity.tenant);
+  *record.mutable_address() = to_proto(identity.address);
+  record.set_signing_key(identity.signing.private_key.expose().copy());
+  record.set_encryption_key(identity.encryption.private_key.expose().copy());
+  record.set_receipt_key(identity.receipt_key.expose().copy());
+  record.set_invitation_code(invitation_code);
+  Bytes bytes = record.SerializeAsString();
+  Status status = write_private_file(folder / kFileName, bytes, if_exists);
+  wipe(bytes);
+  return status;
+}
+
+void DeviceFile::remove(const fs::path& folder) {
+  unlink((folder / kFileName).c_str());
+  rmdir(folder.c_str());
+}
+
+}  // namespace smgate::sdk::internal

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/file.h"
+#include "sdk/cpp/connection.h"
+
+namespace smgate::sdk::internal {
+
+/// The part of a device's folder that says who it is.
+struct DeviceFile {
+  Identity identity;
+  v1::Contact contact;
+  Bytes invitation_code{};  ///< Set until the gateway has confirmed the enrolment.
+
+  static bool exists(const std::filesystem::path& folder);
+  static Result<DeviceFile> read(const std::filesystem::path& folder);
+  /// Makes the folder too, for its owner alone.
+  Status write(const std::filesystem::path& folder, IfExists if_exists) const;
+  /// Removes the folder as well, if that leaves it empty.
+  static void remove(const std::filesystem::path& folder);
+};
+
+/// Makes one folder, for its owner alone, unless it is there.
+Status make_private_folder(const std::filesystem::path& folder);
+
+}  // namespace smgate::sdk::internal

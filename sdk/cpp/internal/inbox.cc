@@ -1,0 +1,100 @@
+#include "sdk/cpp/internal/inbox.h"
+
+#include "envelope/errors.h"
+#include "sdk/cpp/internal/convert.h"
+#include "sdk/cpp/internal/link.h"
+
+namespace smgate::sdk::internal {
+
+Unreadable unexpected(const v1::Delivery& delivery) {
+  return {.mailbox = from_proto(delivery.mailbox()),
+          .error = delivery.has_error()
+                       ? envelope::from_proto(delivery.error())
+                       : reason::kUnsupportedVersion("The mail is of a kind that this SDK does not "
+                                                     "know; upgrade it.")};
+}
+
+Result<bool> Inbox::handle(const Message& message) {
+  if (seen_ != nullptr && seen_->contains(message)) return true;
+  if (!handlers_.on_message) return false;
+  SMGATE_TRY(handlers_.on_message(message));
+  if (seen_ != nullptr) seen_->add(message);
+  return true;
+}
+
+Result<bool> Inbox::handle(const Receipt& receipt) const {
+  if (!handlers_.on_receipt) return false;
+  SMGATE_TRY(handlers_.on_receipt(receipt));
+  return true;
+}
+
+Result<bool> Inbox::handle(const Unreadable& unreadable) const {
+  if (!handlers_.on_unreadable) return false;
+  SMGATE_TRY(handlers_.on_unreadable(unreadable));
+  return !unreadable.kept;
+}
+
+Inbox::Outcome Inbox::hand_over(Deliveries deliveries, const std::stop_token& stop) {
+  Result<std::vector<Mail>> batch = open_(deliveries);
+  if (!batch) return {{}, batch.error()};
+  Outcome outcome;
+  for (size_t i = 0; i < deliveries.size() && outcome.status && !stop.stop_requested(); ++i) {
+    Mail& mail = (*batch)[i];
+    const Result<bool> done =
+        std::visit([this](const auto& content) { return handle(content); }, mail.content);
+    if (!done) {
+      handler_failed_ = true;
+      outcome.status = done.error();
+    } else if (*done) {
+      v1::Ack& ack = outcome.acks.emplace_back();
+      *ack.mutable_position() = deliveries[i].position();
+      ack.set_receipt(std::move(mail.receipt));
+    }
+  }
+  // Once it is acknowledged, only this record stops a gateway from playing a message again.
+  if (seen_ != nullptr) {
+    if (Status saved = seen_->save(); !saved) return {{}, std::move(saved)};
+  }
+  return outcome;
+}
+
+Result<bool> Inbox::take_next(Feed& feed, const Until& until) {
+  SMGATE_ASSIGN(v1::SubscribeResponse response, feed.next(until.deadline));
+  connected_once_ = true;
+  if (!response.ack_failures().empty()) {
+    return envelope::from_proto(response.ack_failures(0).error());
+  }
+  if (response.deliveries().empty()) return response.caught_up();
+
+  const std::vector<v1::Delivery> deliveries(
+      std::make_move_iterator(response.mutable_deliveries()->begin()),
+      std::make_move_iterator(response.mutable_deliveries()->end()));
+  Outcome outcome = hand_over(deliveries, until.stop);
+  for (v1::Ack& ack : outcome.acks) feed.acknowledge(std::move(ack));
+  SMGATE_TRY(outcome.status);
+  // Mail that stays unacknowledged would fill the window and block what is behind it.
+  if (outcome.acks.size() < deliveries.size()) {
+    SMGATE_TRY(feed.skip_past(deliveries.back().position()));
+  }
+  return response.caught_up();
+}
+
+Status Inbox::receive(Feed& feed, const Until& until) {
+  while (!until.stop.stop_requested() && Deadline::clock::now() < until.deadline) {
+    const Result<bool> caught_up = take_next(feed, until);
+    if (caught_up) {
+      if (*caught_up && until.caught_up) break;
+    } else if (handler_failed_ || !is_transient(caught_up.error())) {
+      // What was handled before the failure is still worth acknowledging.
+      static_cast<void>(feed.settle());
+      return caught_up.error();
+    } else if (until.caught_up || !connected_once_) {
+      return caught_up.error();
+    } else {
+      feed.restart();
+    }
+  }
+  return feed.settle();
+}
+
+}  // namespace smgate::sdk::internal

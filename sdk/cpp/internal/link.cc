@@ -1,0 +1,140 @@
+#include "sdk/cpp/internal/link.h"
+
+#include <condition_variable>
+
+namespace smgate::sdk::internal {
+namespace {
+
+using namespace std::chrono;
+
+constexpr milliseconds kFirstBackOff{20};
+constexpr int kMostDoublings = 7;
+
+/// Nothing after one failure, which is usually a stale connection or token. Then it doubles, to
+/// about two seconds, with jitter so that devices do not all come back at once.
+milliseconds back_off(int failures) {
+  if (failures < 2) return {};
+  const auto most = static_cast<uint64_t>(kFirstBackOff.count())
+                    << std::min(failures - 2, kMostDoublings);
+  return milliseconds(most / 2 + random_u64() % (most / 2));
+}
+
+/// gRPC ends the process on metadata that is not printable ASCII.
+bool is_printable(std::string_view token) {
+  return std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+}  // namespace
+
+bool is_transient(const Error& error) {
+  return error.code == Code::kUnavailable || error.is(reason::kOverloaded) ||
+         error.is(reason::kLoginTimedOut);
+}
+
+Result<std::shared_ptr<Route>> Link::route() {
+  const std::scoped_lock lock(mutex_);
+  if (route_) return route_;
+  // With no root of its own, gRPC would trust every public certificate authority.
+  if (contact_.addresses().empty() || contact_.tls_root().empty()) {
+    return kOffline("No gateway's address and TLS root are known, so there is nobody to ask.");
+  }
+  const auto turn = static_cast<int>(routes_tried_++ % contact_.addresses().size());
+  Route route{Channel(contact_.addresses(turn), contact_.tls_root())};
+  if (can_log_in()) {
+    SMGATE_ASSIGN(route.token, std::get<LogIn>(token_)(route.channel));
+  } else {
+    route.token = std::get<std::string>(token_);
+  }
+  if (!is_printable(route.token)) return kBadCredential("The token has a character that none has.");
+  route_ = std::make_shared<Route>(std::move(route));
+  return route_;
+}
+
+void Link::abandon(const Route* route) {
+  const std::scoped_lock lock(mutex_);
+  if (route_.get() == route) route_.reset();
+}
+
+std::optional<v1::Limits> Link::limits_of(const Route& route) {
+  const std::scoped_lock lock(mutex_);
+  return route.limits;
+}
+
+void Link::set_limits(Route& route, const v1::Limits& limits) {
+  const std::scoped_lock lock(mutex_);
+  route.limits = limits;
+}
+
+Status Caller::connect() {
+  SMGATE_ASSIGN(route_, link_->route());
+  return {};
+}
+
+Status Caller::learn_limits() {
+  SMGATE_TRY(connect());
+  if (auto known = link_->limits_of(*route_)) {
+    limits_ = *std::move(known);
+    return {};
+  }
+  v1::GetLimitsResponse response;
+  SMGATE_TRY(call_once("RelayService/GetLimits", v1::GetLimitsRequest(), response));
+  limits_ = response.limits();
+  if (limits_.max_batch_items() == 0) return kBadAnswer("The gateway takes batches of no items.");
+  link_->set_limits(*route_, limits_);
+  return {};
+}
+
+Status Caller::call_once(std::string_view method, const Proto& request, Proto& response) {
+  SMGATE_TRY(connect());
+  const Deadline deadline = steady_clock::now() + kAnswerTimeout;
+  const std::unique_ptr<Stream> stream = open(method);
+  stream->write(request.SerializeAsString());
+  stream->close_writes();
+  SMGATE_TRY(stream->expect(response, deadline));
+  SMGATE_TRY(stream->read(response, deadline));
+  return {};
+}
+
+std::unique_ptr<Stream> Caller::open(std::string_view method) const {
+  return std::make_unique<Stream>(route_->channel, method, Metadata{route_->token, tenant_});
+}
+
+Status Caller::failed(const Error& error) {
+  const bool renewable =
+      link_->can_log_in() && (error.is(reason::kTokenExpired) || error.is(reason::kBadToken));
+  if (renewable || error.is(kUnreachable) || error.is(reason::kShuttingDown)) {
+    link_->abandon(route_.get());
+  }
+  const Deadline now = steady_clock::now();
+  if (++failures_ == 1) first_failure_ = now;
+  const auto spent = duration_cast<milliseconds>(now - first_failure_);
+  if (!(renewable || is_transient(error)) ||
+      (failures_ > 1 && spent >= link_->options().patience)) {
+    failures_ = 0;
+    return error;
+  }
+  next_attempt_ = now + std::max(back_off(failures_), error.retry_after);
+  if (!renewable && link_->options().on_retry) link_->options().on_retry(error);
+  return {};
+}
+
+bool Caller::wait(Deadline deadline, const std::stop_token& stop) const {
+  if (steady_clock::now() < next_attempt_) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_until(lock, stop, std::min(deadline, next_attempt_),
+                                             [] { return false; });
+  }
+  return !stop.stop_requested() && steady_clock::now() >= next_attempt_;
+}
+
+Status Caller::persist(const std::function<Status()>& attempt) {
+  for (Status status = attempt(); !status; status = attempt()) {
+    SMGATE_TRY(failed(status.error()));
+    wait();
+  }
+  succeeded();
+  return {};
+}
+
+}  // namespace smgate::sdk::internal

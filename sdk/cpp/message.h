@@ -1,0 +1,105 @@
+#pragma once
+
+// What an application sends and receives.
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "envelope/types.h"
+
+namespace smgate::sdk {
+
+using envelope::MessageId;
+
+/// One device, and so one mailbox.
+struct Address {
+  std::string user;
+  std::string device;
+
+  auto operator<=>(const Address&) const = default;
+};
+
+/// `user/device`, for people to read.
+std::string to_string(const Address& address);
+
+/// How a message gets its id: at random, from the application's own string or number, or as given.
+using IdSource = std::variant<std::monostate, std::string, int64_t, uint64_t, MessageId>;
+
+/// Every SDK derives the same id from the same string, and from a number as from its decimal form.
+Result<MessageId> make_message_id(const IdSource& source);
+
+struct Outgoing {
+  std::string to;  ///< A user of the sender's tenant.
+  Bytes body;
+  /// The gateway accepts one message for each id of a sending device, and then gives ID_REUSED.
+  IdSource id{};
+  bool want_receipt = false;
+  Bytes metadata{};  ///< Up to 1,024 bytes, signed but readable by the gateway.
+  /// How long it is worth delivering. By default 30 days, or the gateway's retention if it seals.
+  std::optional<std::chrono::milliseconds> lifetime{};
+  /// If set, the message goes to this one device of the addressee, encrypted with SM2 alone.
+  std::string direct_to_device{};
+};
+
+/// The gateway has the message on disk.
+struct Sent {
+  MessageId id{};
+  Time accepted_at{};
+  bool duplicate = false;        ///< An earlier attempt had already been accepted.
+  std::vector<Address> skipped;  ///< Devices whose mailboxes were full.
+};
+
+/// A message that has passed every check.
+struct Message {
+  Address from;
+  std::string to;
+  Address mailbox;  ///< Of `to`, or of `from.user` for a copy of what that user sent.
+  MessageId id{};
+  Bytes body;
+  Bytes metadata;
+  Time sent_at{};
+  Time expires_at{};
+  bool direct = false;  ///< It was encrypted with SM2 alone.
+};
+
+/// Proof that the device `from` opened the message `id` that `mailbox` sent. It may come twice.
+struct Receipt {
+  Address from;
+  Address mailbox;
+  MessageId id{};
+};
+
+/// Mail that failed a check, had expired, or came from a peer that has changed.
+struct Unreadable {
+  Address from;  ///< Who it claims to be from, if it says.
+  Address mailbox;
+  Error error;
+  /// It may become readable, so it stays in the mailbox, and comes again in the next `receive`.
+  bool kept = false;
+};
+
+/// Called in the mailbox's order. Mail is acknowledged once its handler has succeeded. A handler's
+/// error ends the call and leaves the mail in its mailbox. So does having no handler, except that
+/// the call goes on to what is behind it.
+struct Handlers {
+  std::function<Status(const Message&)> on_message{};
+  std::function<Status(const Receipt&)> on_receipt{};
+  std::function<Status(const Unreadable&)> on_unreadable{};
+};
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// When `receive` returns. By default it goes on for ever, through any outage of the gateway.
+struct Until {
+  bool caught_up = false;  ///< Once it has handled the mail that was waiting.
+  Deadline deadline = Deadline::max();
+  std::stop_token stop{};  ///< Heeded before each handler.
+};
+
+}  // namespace smgate::sdk

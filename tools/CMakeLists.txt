@@ -1,0 +1,3 @@
+if(SMGATE_GRPC)
+  add_subdirectory(process)
+endif()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "smgate/v1/common.pb.h"
+#include "tools/process/child_process.h"
+
+namespace smgate::tools {
+
+/// `smgate serve` as a child process on free loopback ports, with all its files in one folder.
+class GatewayChild {
+ public:
+  GatewayChild(std::filesystem::path program, std::filesystem::path folder)
+      : program_(std::move(program)), folder_(std::move(folder)) {}
+
+  /// Returns once it is ready. A later start has the same ports and data. `config` is TOML.
+  Status start(const std::string& config = {});
+  /// Signals it and waits, though not for ever. Gives the exit status as a shell does.
+  int stop(int signal);
+
+  bool running() const { return process_ != nullptr; }
+  pid_t pid() const { return process_->pid(); }
+  const std::string& address() const { return address_; }
+  const std::string& admin_address() const { return admin_address_; }
+  const v1::Credential& operator_credential() const { return operator_credential_; }
+  std::filesystem::path data_dir() const { return folder_ / "data"; }
+  /// What it has written to stderr, over all its starts.
+  std::string log() const;
+
+ private:
+  Result<std::string> await_ready_line();
+
+  std::filesystem::path program_;
+  std::filesystem::path folder_;
+  std::unique_ptr<ChildProcess> process_;
+  std::string address_ = "127.0.0.1:0";
+  std::string admin_address_ = "127.0.0.1:0";
+  v1::Credential operator_credential_;
+};
+
+}  // namespace smgate::tools
