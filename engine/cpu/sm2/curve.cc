@@ -7,15 +7,8 @@
 namespace smgate::engine::cpu::sm2 {
 namespace {
 
-/// For a point that is used once: a single row, of 1 KiB.
-constexpr Shape kFreshShape{.window = 5, .stride = 52};
-/// For G and secret scalars, 86 KiB. A wider window would cost more in scanning than it saves.
-constexpr Shape kBaseShape{.window = 6, .stride = 1};
-/// For G and public scalars, 256 KiB. It takes a millisecond to build, so small batches do without.
-constexpr Shape kWideBaseShape{.window = 8, .stride = 1};
+/// The wide table of G takes half a millisecond to build, which a small batch should not wait for.
 constexpr size_t kFewestForWideBase = 32;
-/// For a frequent key, 22 KiB. It leaves 18 of the 255 doublings.
-constexpr Shape kKeyShape{.window = 6, .stride = 4};
 
 /// How many fresh tables share an inversion. More would push them out of the cache.
 constexpr size_t kFreshTablesAtOnce = 32;

@@ -33,6 +33,15 @@ struct Shape {
   constexpr size_t size() const { return rows() * row_size(); }
 };
 
+/// For a point that is used once: a single row, of 1 KiB.
+inline constexpr Shape kFreshShape{.window = 5, .stride = 52};
+/// For a frequent key, 22 KiB. It leaves 18 of the 255 doublings.
+inline constexpr Shape kKeyShape{.window = 6, .stride = 4};
+/// For G and secret scalars, 86 KiB. A wider window would cost more in scanning than it saves.
+inline constexpr Shape kBaseShape{.window = 6, .stride = 1};
+/// For G and public scalars, 256 KiB.
+inline constexpr Shape kWideBaseShape{.window = 8, .stride = 1};
+
 /// A multiple of a point, given by its table. The scalar is in [1, n - 1].
 struct Term {
   U256 scalar;

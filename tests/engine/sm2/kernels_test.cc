@@ -1,0 +1,145 @@
+// Each set of curve kernels against OpenSSL, on the cases that random scalars never reach.
+
+#include "engine/cpu/sm2/kernels.h"
+
+#include "engine/cpu/features.h"
+#include "tests/engine/sm2/fixture.h"
+
+namespace smgate::test {
+namespace {
+
+using namespace engine::cpu;
+using namespace engine::cpu::sm2;
+
+struct KernelCase {
+  const char* name;
+  const LaneKernels* kernels;
+  const ScalarKernels* scalar;
+  Features needs;
+
+  friend std::ostream& operator<<(std::ostream& out, const KernelCase& c) { return out << c.name; }
+};
+
+std::vector<KernelCase> kernel_cases() {
+  return {
+      {"portable", &kPortableKernels, &kPortableKernels, 0},
+#if defined(__x86_64__)
+      {"mulx", &kMulxKernels, &kMulxKernels, kAvx2},
+      {"avx2", &kAvx2Kernels, &kMulxKernels, kAvx2},
+      {"ifma", &kIfmaKernels, &kMulxKernels, kAvx512 | kIfma},
+      {"ifma_pair", &kIfmaPairKernels, &kMulxKernels, kAvx512 | kIfma},
+#endif
+  };
+}
+
+class Sm2Kernels : public testing::TestWithParam<KernelCase> {
+ protected:
+  void SetUp() override {
+    if (!has_all(usable_features(), GetParam().needs)) GTEST_SKIP() << "This CPU cannot run it.";
+  }
+
+  static std::vector<TableEntry> table_of(const CurvePoint& p, Shape shape) {
+    Point point{};
+    EXPECT_TRUE(GetParam().scalar->make_point(p.x.words(), p.y.words(), point));
+    std::vector<TableEntry> table(shape.size());
+    std::vector<Row> rows(shape.rows());
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = {point, &table[i * shape.row_size()]};
+    GetParam().scalar->start_rows(rows, shape.stride * shape.window);
+    GetParam().kernels->fill_rows(rows, shape.row_size());
+    return table;
+  }
+
+  static std::vector<Multiplication*> pointers_to(std::vector<Multiplication>& items) {
+    std::vector<Multiplication*> pointers(items.size());
+    for (size_t i = 0; i < items.size(); ++i) pointers[i] = &items[i];
+    return pointers;
+  }
+
+  static CurvePoint result_of(const Multiplication& item) { return {item.x, item.y}; }
+
+  const LaneKernels& kernels = *GetParam().kernels;
+  const Integer n = openssl::order();
+  Seeded seeded{256};
+  const Integer d = seeded.scalar();
+  const CurvePoint point = openssl::multiply_base(d);
+};
+INSTANTIATE_TEST_SUITE_P(, Sm2Kernels, testing::ValuesIn(kernel_cases()),
+                         testing::PrintToStringParamName());
+
+// The last addition meets its own addend where the scalar is n plus twice its lowest digit. With a
+// window of five bits that is n - 6, and so also 6.
+TEST_P(Sm2Kernels, MultipliesByTheScalarsAtEachEndOfTheRange) {
+  std::vector<Integer> scalars;
+  for (int k = 1; k <= 66; ++k) scalars.insert(scalars.end(), {k, n - k});
+  for (const int bit : {64, 128, 252, 255}) {
+    const Integer power = Integer::power_of_two(bit);
+    scalars.insert(scalars.end(), {power - 1, power, power + 1});
+  }
+  std::vector<CurvePoint> expected;
+  expected.reserve(scalars.size());
+  for (const Integer& k : scalars) expected.push_back(openssl::multiply_base(k * d));
+
+  for (const Shape shape : {kFreshShape, kKeyShape, kBaseShape, kWideBaseShape}) {
+    const std::vector<TableEntry> table = table_of(point, shape);
+    std::vector<Multiplication> items(scalars.size());
+    for (size_t i = 0; i < items.size(); ++i) items[i].term = {scalars[i].words(), table.data()};
+    kernels.multiply(pointers_to(items), shape);
+    for (size_t i = 0; i < items.size(); ++i) {
+      EXPECT_EQ(result_of(items[i]), expected[i])
+          << scalars[i] << " by windows of " << shape.window << " at stride " << shape.stride;
+    }
+  }
+}
+
+TEST_P(Sm2Kernels, CombinesEqualAndOppositePointsAmongOthers) {
+  std::vector<std::pair<Integer, Integer>> scalars;  // k and s, for kP + sG.
+  for (const Integer& k : {Integer(1), Integer(2), n - 6, n - 2, n - 1, seeded.scalar()}) {
+    scalars.emplace_back(k, k * d % n);
+    scalars.emplace_back(k, seeded.scalar());
+    scalars.emplace_back(seeded.scalar(), k);
+    scalars.emplace_back(k, (n - k) * d % n);
+  }
+  scalars.emplace_back(1, n - d);  // Infinity also fills the spare lanes.
+
+  const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), kBaseShape);
+  for (const Shape shape : {kFreshShape, kKeyShape}) {
+    const std::vector<TableEntry> table = table_of(point, shape);
+    std::vector<Multiplication> items(scalars.size());
+    for (size_t i = 0; i < items.size(); ++i) {
+      items[i].term = {scalars[i].first.words(), table.data()};
+      items[i].base_term = {scalars[i].second.words(), base.data()};
+    }
+    kernels.combine(pointers_to(items), shape, kBaseShape);
+    for (size_t i = 0; i < items.size(); ++i) {
+      const auto& [k, s] = scalars[i];
+      EXPECT_EQ(result_of(items[i]), openssl::multiply_base(k * d + s)) << i;
+    }
+  }
+}
+
+TEST_P(Sm2Kernels, APointWithAZeroCoordinateIsNotMistakenForInfinity) {
+  const CurvePoint p = openssl::point_at(0).value();
+  const std::vector<TableEntry> table = table_of(p, kFreshShape);
+  std::vector<Multiplication> items(2);
+  items[0].term = {{1}, table.data()};
+  items[1].term = {(n - 1).words(), table.data()};
+  kernels.multiply(pointers_to(items), kFreshShape);
+  EXPECT_EQ(result_of(items[0]), p);
+  EXPECT_EQ(result_of(items[1]), (CurvePoint{0, openssl::prime() - p.y}));
+}
+
+TEST_P(Sm2Kernels, TablesHoldTheOddMultiplesInTheFormThatAllKernelsShare) {
+  const Integer r = Integer::power_of_two(256);
+  const std::vector<TableEntry> table = table_of(point, kKeyShape);
+  for (size_t i = 0; i < table.size(); i += 7) {
+    const size_t doublings = i / kKeyShape.row_size() * kKeyShape.stride * kKeyShape.window;
+    const auto odd = static_cast<int64_t>(i % kKeyShape.row_size() * 2 + 1);
+    const CurvePoint expected =
+        openssl::multiply_base(Integer::power_of_two(static_cast<int>(doublings)) * odd * d);
+    EXPECT_EQ(Integer(table[i].x), expected.x * r % kP) << i;
+    EXPECT_EQ(Integer(table[i].y), expected.y * r % kP) << i;
+  }
+}
+
+}  // namespace
+}  // namespace smgate::test

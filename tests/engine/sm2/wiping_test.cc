@@ -1,0 +1,142 @@
+// Two forks of one process run an operation on different secrets. Whatever then differs in their
+// stacks, or in the heap blocks that they freed, was derived from a secret and not wiped. This
+// finds a residue in any form, without knowing what to look for.
+
+#include <gtest/gtest.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+
+#include <memory>
+
+#include "tests/engine/sm2/secret_work.h"
+
+namespace smgate::test {
+namespace {
+
+/// What an operation left behind. It lives in memory that the parent can read.
+struct Remains {
+  std::array<uint8_t, 256 << 10> stack;
+  std::array<uint8_t, 4 << 20> freed;
+  size_t freed_size;
+};
+
+Remains* recording = nullptr;
+
+void* allocate(size_t alignment, size_t size) {
+  void* block = memalign(alignment, size);
+  if (block == nullptr) std::abort();
+  // A recycled block could bring along something that the operation did not write.
+  if (recording != nullptr) std::memset(block, 0, malloc_usable_size(block));
+  return block;
+}
+
+void release(void* block) {
+  if (recording != nullptr && block != nullptr) {
+    const size_t size = malloc_usable_size(block);
+    if (size > recording->freed.size() - recording->freed_size) std::abort();
+    std::memcpy(&recording->freed[recording->freed_size], block, size);
+    recording->freed_size += size;
+  }
+  free(block);
+}
+
+/// Runs `operation` on a clean stack of its own.
+void record(const std::function<void()>& operation, Remains& remains) {
+  static const std::function<void()>* current = nullptr;
+  alignas(64) static decltype(Remains::stack) stack;
+  current = &operation;
+  ucontext_t caller{};
+  ucontext_t callee{};
+  getcontext(&callee);
+  callee.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  callee.uc_link = &caller;
+  makecontext(&callee, [] { (*current)(); }, 0);
+  recording = &remains;
+  swapcontext(&caller, &callee);
+  recording = nullptr;
+  remains.stack = stack;
+}
+
+struct Residue {
+  size_t on_stack = 0;
+  size_t on_heap = 0;
+  size_t deepest = 0;  ///< Bytes below the top of the stack.
+};
+
+Residue residue_of(const std::function<void()>& choose_secrets,
+                   const std::function<void()>& operation) {
+  void* shared =
+      mmap(nullptr, 2 * sizeof(Remains), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  const std::span forks(static_cast<Remains*>(shared), 2);
+  std::array<int, 2> statuses{};
+  for (size_t i = 0; i < forks.size(); ++i) {
+    if (const pid_t child = fork(); child != 0) {
+      waitpid(child, &statuses[i], 0);
+      continue;
+    }
+    choose_secrets();
+    record(operation, forks[i]);
+    std::_Exit(0);
+  }
+  EXPECT_EQ(statuses, (std::array{0, 0}));
+  EXPECT_EQ(forks[0].freed_size, forks[1].freed_size);
+
+  Residue residue;
+  for (size_t depth = 1; depth <= forks[0].stack.size(); ++depth) {
+    if (forks[0].stack.end()[-depth] == forks[1].stack.end()[-depth]) continue;
+    ++residue.on_stack;
+    residue.deepest = depth;
+  }
+  for (size_t i = 0; i < forks[0].freed_size; ++i) {
+    residue.on_heap += forks[0].freed[i] != forks[1].freed[i] ? 1 : 0;
+  }
+  munmap(shared, 2 * sizeof(Remains));
+  return residue;
+}
+
+class Wiping : public testing::TestWithParam<Variant> {};
+INSTANTIATE_TEST_SUITE_P(, Wiping, testing::ValuesIn(every_variant()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Wiping, NothingDerivedFromASecretStaysOnTheStackOrTheHeap) {
+  for (const size_t batch_size : {1, 3, 8, 21}) {
+    SecretWork work(GetParam().create(), batch_size);
+    work.choose_secrets();
+    for (const SecretWork::Operation& operation : work.operations()) {
+      SCOPED_TRACE(testing::Message() << operation.name << " in a batch of " << batch_size);
+      const Residue residue = residue_of([&] { work.choose_secrets(); }, operation.run);
+      EXPECT_EQ(residue.on_stack, 0) << "down to " << residue.deepest << " bytes";
+      EXPECT_EQ(residue.on_heap, 0);
+    }
+  }
+}
+
+TEST(WipingCheck, FindsAPlantedResidue) {
+  std::array<uint8_t, 64> secret{};
+  const Residue residue = residue_of([&] { fill_random(secret); },
+                                     [&] {
+                                       const std::array<uint8_t, 64> on_stack = secret;
+                                       const Bytes on_heap = ByteView(on_stack).copy();
+                                     });
+  EXPECT_GT(residue.on_stack, 32);
+  EXPECT_GT(residue.on_heap, 32);
+}
+
+}  // namespace
+}  // namespace smgate::test
+
+// The library's array forms call these.
+void* operator new(size_t size) { return smgate::test::allocate(alignof(max_align_t), size); }
+void* operator new(size_t size, std::align_val_t alignment) {
+  return smgate::test::allocate(static_cast<size_t>(alignment), size);
+}
+void operator delete(void* block) noexcept { smgate::test::release(block); }
+void operator delete(void* block, size_t /*size*/) noexcept { smgate::test::release(block); }
+void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
+  smgate::test::release(block);
+}
+void operator delete(void* block, size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
+  smgate::test::release(block);
+}
