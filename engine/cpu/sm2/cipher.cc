@@ -34,7 +34,7 @@ struct Payloads {
   }
 
   std::vector<SharedPoint> points;
-  Scratch<PayloadJob> jobs;
+  Workspace<PayloadJob> jobs;
 };
 
 /// Draws a k for each job, and leaves in `pending` those that need another.

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/cpu/sm2/scratch.h"
+#include "engine/cpu/scratch.h"
+#include "engine/cpu/sm2/workspace.h"
 
 namespace smgate::engine::cpu::sm2 {
 namespace {
@@ -90,17 +91,16 @@ const TableEntry* Curve::base_table() const {
 /// Calls `run(kernels, some items, shape)` with tables made for the occasion.
 template <class Run>
 void Curve::with_fresh_tables(Items items, Run run) const {
-  const Scratch<TableEntry, Secrecy::kPublic> tables(items.size() * kFreshShape.size());
-  const Scratch<Row, Secrecy::kPublic> rows(items.size());
+  const Workspace<TableEntry, Secrecy::kPublic> tables(items.size() * kFreshShape.size());
+  const Workspace<Row, Secrecy::kPublic> rows(items.size());
   for (size_t i = 0; i < items.size(); ++i) {
     rows[i] = {items[i]->point, &tables[i * kFreshShape.size()]};
     items[i]->term.table = rows[i].entries;
   }
   deal(std::span<const Row>(rows), [&](const LaneKernels& kernels, std::span<const Row> some) {
-    for (size_t done = 0; done < some.size(); done += kFreshTablesAtOnce) {
-      const size_t count = std::min(kFreshTablesAtOnce, some.size() - done);
-      kernels.fill_rows(some.subspan(done, count), kFreshShape.row_size());
-    }
+    in_groups(some, kFreshTablesAtOnce, [&](std::span<const Row> group) {
+      kernels.fill_rows(group, kFreshShape.row_size());
+    });
   });
   deal(items, [&](const LaneKernels& kernels, Items some) { run(kernels, some, kFreshShape); });
 }

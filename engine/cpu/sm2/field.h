@@ -6,7 +6,7 @@
 #include <span>
 
 #include "engine/cpu/sm2/modular.h"
-#include "engine/cpu/sm2/scratch.h"
+#include "engine/cpu/sm2/workspace.h"
 
 namespace smgate::engine::cpu::sm2 {
 
@@ -70,7 +70,7 @@ PerLane<Mask, F> zero_lanes(const F& a) {
 template <Field F>
 void invert_nonzero(std::span<F> values) {
   if (values.empty()) return;
-  const Scratch<F> product_up_to(values.size());
+  const Workspace<F> product_up_to(values.size());
   product_up_to[0] = values[0];
   for (size_t i = 1; i < values.size(); ++i) {
     product_up_to[i] = mul(product_up_to[i - 1], values[i]);
@@ -88,7 +88,7 @@ void invert_nonzero(std::span<F> values) {
 template <Field F>
 void invert_all(std::span<F> values) {
   const F one = F::one();
-  const Scratch<PerLane<Mask, F>> was_zero(values.size());
+  const Workspace<PerLane<Mask, F>> was_zero(values.size());
   for (size_t i = 0; i < values.size(); ++i) {
     was_zero[i] = zero_lanes(values[i]);
     values[i] = F::select(was_zero[i].lanes, one, values[i]);

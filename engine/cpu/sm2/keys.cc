@@ -8,7 +8,7 @@ namespace smgate::engine::cpu {
 namespace sm2 {
 
 void draw_scalars(std::span<Multiplication> items, const U256& limit) {
-  const Scratch<uint8_t> bytes(32 * items.size());
+  const Workspace<uint8_t> bytes(32 * items.size());
   fill_random(bytes);
   for (size_t i = 0; i < items.size(); ++i) {
     const MutableByteView draw = bytes.subspan(32 * i, 32);
@@ -21,7 +21,7 @@ void draw_scalars(std::span<Multiplication> items, const U256& limit) {
 namespace {
 
 void generate_chunk(const Curve& curve, std::span<KeyPair> keys) {
-  const Scratch<Multiplication> items(keys.size());
+  const Workspace<Multiplication> items(keys.size());
   draw_scalars(items, kNMinusOne);
   curve.multiply_base(items);
   for (size_t i = 0; i < keys.size(); ++i) {

@@ -63,8 +63,8 @@ F chain_odd_multiples(const Affine<F>& p, std::span<CoZSum<F>> chain) {
 template <Field F>
 void fill_rows(std::span<const Row> rows, size_t row_size) {
   const Vectors<F, const Row> vectors{rows};
-  const Scratch<CoZSum<F>, Secrecy::kPublic> chains(vectors.count() * row_size);
-  const Scratch<F, Secrecy::kPublic> last_z(vectors.count());
+  const Workspace<CoZSum<F>, Secrecy::kPublic> chains(vectors.count() * row_size);
+  const Workspace<F, Secrecy::kPublic> last_z(vectors.count());
   for (size_t v = 0; v < vectors.count(); ++v) {
     const Affine<F> first =
         load_points<F>([&](size_t lane) -> const Point& { return vectors.item(v, lane).first; });
@@ -86,8 +86,8 @@ void fill_rows(std::span<const Row> rows, size_t row_size) {
 template <Field F, class Compute>
 void compute_results(std::span<Multiplication* const> items, Compute compute) {
   const Vectors<F, Multiplication* const> vectors{items};
-  const Scratch<Affine<F>> points(vectors.count());
-  const Scratch<F> z(vectors.count());
+  const Workspace<Affine<F>> points(vectors.count());
+  const Workspace<F> z(vectors.count());
   for (size_t v = 0; v < vectors.count(); ++v) {
     PerLane<const Term*, F> terms;
     PerLane<const Term*, F> base_terms;

@@ -48,26 +48,40 @@ class Digits {
 
 template <size_t kBytes>
 struct RegisterOf {
-  using Words [[gnu::vector_size(kBytes), gnu::may_alias]] = uint32_t;
+  using Words [[gnu::vector_size(kBytes)]] = uint64_t;
+  using Halves [[gnu::vector_size(kBytes)]] = uint32_t;  ///< SSE2 can compare nothing wider.
 };
 
-/// Copies out `row[index]`. It reads every entry, so that no address depends on the index.
+/// Copies out the `wanted` one of `count` blocks. It reads them all, so that no address depends on
+/// which that is.
+template <class Words, size_t kBlockSize>
+[[gnu::always_inline]] inline void scan(const Words* blocks, size_t count, uint32_t wanted,
+                                        Words (&found)[kBlockSize]) {
+  using Halves = typename RegisterOf<sizeof(Words)>::Halves;
+  Halves countdown = Halves{} + wanted;
+#pragma GCC unroll 8
+  for (Words& part : found) part = Words{};
+#pragma GCC unroll 4
+  for (size_t i = 0; i < count; ++i, countdown -= 1) {
+    const auto match = Words(countdown == 0);
+#pragma GCC unroll 8
+    for (size_t j = 0; j < kBlockSize; ++j) found[j] |= blocks[i * kBlockSize + j] & match;
+  }
+}
+
+/// Copies out `row[index]` in constant time. It finds a group of entries first, so that each mask
+/// serves several registers.
 template <Field F>
 void scan_row(const TableEntry* row, size_t row_size, uint32_t index, U256& x, U256& y) {
   using Words = typename RegisterOf<F::kRegisterBytes>::Words;
-  constexpr size_t kParts = sizeof(TableEntry) / sizeof(Words);
-  Words found[kParts] = {};
-  const Words wanted = Words{} + index;
-  Words position{};
-#pragma GCC unroll 4
-  for (size_t i = 0; i < row_size; ++i, position += 1) {
-    const auto* parts = reinterpret_cast<const Words*>(row + i);
-    const auto match = reinterpret_cast<Words>(position == wanted);
-#pragma GCC unroll 4
-    for (size_t part = 0; part < kParts; ++part) found[part] |= parts[part] & match;
-  }
-  std::memcpy(&x, found, sizeof x);
-  std::memcpy(&y, reinterpret_cast<const uint8_t*>(found) + sizeof x, sizeof y);
+  constexpr size_t kEntrySize = sizeof(TableEntry) / sizeof(Words);
+  constexpr uint32_t kGroupSize = kEntrySize > 2 ? 2 : 4;
+  Words group[kGroupSize * kEntrySize];
+  Words entry[kEntrySize];
+  scan(reinterpret_cast<const Words*>(row), row_size / kGroupSize, index / kGroupSize, group);
+  scan(group, kGroupSize, index % kGroupSize, entry);
+  std::memcpy(&x, entry, sizeof x);
+  std::memcpy(&y, reinterpret_cast<const uint8_t*>(entry) + sizeof x, sizeof y);
 }
 
 /// The points that the digits of each lane's scalar stand for.

@@ -2,12 +2,12 @@
 
 // The steps that SM2's operations have in common.
 
-#include <algorithm>
 #include <span>
 
 #include "engine/cpu/declassify.h"
+#include "engine/cpu/scratch.h"
 #include "engine/cpu/sm2/curve.h"
-#include "engine/cpu/sm2/scratch.h"
+#include "engine/cpu/sm2/workspace.h"
 #include "engine/cpu/wipe_stack.h"
 
 namespace smgate::engine::cpu::sm2 {
@@ -66,8 +66,8 @@ class Admitted {
   std::span<Multiplication> items() const { return items_.first(size_); }
 
  private:
-  Scratch<Job*, Secrecy::kPublic> jobs_;
-  Scratch<Multiplication> items_;
+  Workspace<Job*, Secrecy::kPublic> jobs_;
+  Workspace<Multiplication> items_;
   size_t size_ = 0;
 };
 
@@ -77,17 +77,14 @@ inline constexpr size_t kChunkSize = 128;
 /// Calls `run` on one chunk of `jobs` after another, in a frame below the caller's.
 template <class Job, class Run>
 [[gnu::noinline]] void in_chunks(std::span<Job> jobs, Run run) {
-  for (size_t done = 0; done < jobs.size(); done += kChunkSize) {
-    run(jobs.subspan(done, std::min(kChunkSize, jobs.size() - done)));
-  }
+  in_groups(jobs, kChunkSize, run);
 }
 
-/// As `in_chunks`, and then wipes the stack that it used.
+/// As `in_chunks`, and then wipes the stack that it used. The hash kernels wipe their own.
 template <class Job, class Run>
 void in_secret_chunks(const Curve& curve, std::span<Job> jobs, Run run) {
-  constexpr size_t kHashStackBytes = 16 << 10;
   in_chunks(jobs, run);
-  wipe_stack(std::max(curve.stack_bytes(jobs.size()), kHashStackBytes));
+  wipe_stack(curve.stack_bytes(jobs.size()));
 }
 
 }  // namespace smgate::engine::cpu::sm2

@@ -18,7 +18,7 @@ bool make_point(const U256& plain_x, const U256& plain_y, Point& point) {
 
 template <Field F>
 void start_rows(std::span<Row> rows, size_t doublings) {
-  const Scratch<F, Secrecy::kPublic> z(rows.size());
+  const Workspace<F, Secrecy::kPublic> z(rows.size());
   Jacobian<F> point{{rows[0].first.x}, {rows[0].first.y}, F::one()};
   z[0] = point.z;
   for (size_t i = 1; i < rows.size(); ++i) {
@@ -35,7 +35,7 @@ void start_rows(std::span<Row> rows, size_t doublings) {
 
 template <Field F>
 void invert(std::span<U256> values) {
-  const Scratch<F> residues(values.size());
+  const Workspace<F> residues(values.size());
   for (size_t i = 0; i < values.size(); ++i) residues[i] = {values[i]};
   invert_nonzero<F>(residues);
   for (size_t i = 0; i < values.size(); ++i) values[i] = residues[i].value;

@@ -34,7 +34,7 @@ U256 mod_n(const U256& value) { return reduce_once(value, 0, kN); }
 /// e = SM3(Z || message) mod n for each job.
 template <class Job>
 void hash_messages(const HashKernels& hash, std::span<Job*> jobs, std::span<U256> e) {
-  const Scratch<std::array<uint8_t, 2>, Secrecy::kPublic> id_bits(jobs.size());
+  const Workspace<std::array<uint8_t, 2>, Secrecy::kPublic> id_bits(jobs.size());
   std::vector<DigestJob> z(jobs.size());
   for (size_t i = 0; i < jobs.size(); ++i) {
     const size_t bits = 8 * jobs[i]->user_id.size();
@@ -65,12 +65,12 @@ Outcome check(const Curve& curve, const SignJob& job) {
 
 /// Draws a k for each job, and leaves in `pending` those that need another.
 void try_to_sign(const Curve& curve, const HashKernels& hash, Admitted<SignJob>& pending) {
-  const Scratch<U256> e(pending.size());
+  const Workspace<U256> e(pending.size());
   hash_messages(hash, pending.jobs(), e);
   draw_scalars(pending.items(), kN);
   curve.multiply_base(pending.items());
 
-  const Scratch<Scalar> inverses(pending.size());
+  const Workspace<Scalar> inverses(pending.size());
   for (size_t i = 0; i < pending.size(); ++i) {
     inverses[i] = Scalar::from_integer(ModN::sum(private_scalar(*pending.jobs()[i]), {1}));
   }
@@ -124,7 +124,7 @@ void verify_chunk(const Curve& curve, const HashKernels& hash, std::span<VerifyJ
   Admitted<VerifyJob> admitted(jobs.size());
   for (VerifyJob& job : jobs) job.outcome = admit(curve, job, admitted);
 
-  const Scratch<U256> e(admitted.size());
+  const Workspace<U256> e(admitted.size());
   hash_messages(hash, admitted.jobs(), e);
   curve.combine(admitted.items());
 

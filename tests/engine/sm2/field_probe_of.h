@@ -71,7 +71,7 @@ class ProbeOf {
   static void store(const Operand& operand, U256* lanes) { element_of(operand).store(lanes); }
 
   static void invert_all(U256* values, size_t vectors) {
-    const engine::cpu::sm2::Scratch<F> elements(vectors);
+    const engine::cpu::sm2::Workspace<F> elements(vectors);
     for (size_t v = 0; v < vectors; ++v) {
       elements[v] = mul(F::load(values + v * F::kLanes), F::one());
     }

@@ -12,14 +12,14 @@ enum class Secrecy { kPublic, kSecret };
 /// Working memory on the heap, which keeps the stack that must be wiped small. It starts
 /// uninitialised and, unless it is public, ends wiped.
 template <class T, Secrecy kSecrecy = Secrecy::kSecret>
-class Scratch : public std::span<T> {
+class Workspace : public std::span<T> {
  public:
   static_assert(std::is_trivially_destructible_v<T>);
 
-  explicit Scratch(size_t count) : std::span<T>(new T[count], count) {}
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
+  explicit Workspace(size_t count) : std::span<T>(new T[count], count) {}
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() {
     if (kSecrecy == Secrecy::kSecret) wipe(this->data(), this->size_bytes());
     delete[] this->data();
   }
