@@ -1,0 +1,83 @@
+#pragma once
+
+// What each command takes. docs/cli.md says what each does.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "gateway/app/serve.h"
+
+namespace smgate::tools {
+
+/// The name of a user's device where none is given.
+inline constexpr std::string_view kDefaultDevice = "main";
+
+/// Shared by `tenant`, `user` and their subcommands, each of which reads the fields that it names.
+struct AdminArguments {
+  std::string data{gateway::kDefaultDataDir};
+  std::string credential;
+  bool json = false;
+
+  std::string tenant;
+  bool gateway_custody = false;
+  uint32_t weight = 1;
+
+  std::string token_id;
+  std::vector<std::string> scopes;
+  std::vector<std::string> users;
+  std::string out;
+  uint32_t days = 0;
+
+  std::string user;
+  std::string device{kDefaultDevice};
+  std::string custody = "device";
+};
+
+Status create_tenant(const AdminArguments& arguments);
+Status list_tenants(const AdminArguments& arguments);
+Status create_token(const AdminArguments& arguments);
+Status list_tokens(const AdminArguments& arguments);
+Status revoke_token(const AdminArguments& arguments);
+Status add_user(const AdminArguments& arguments);
+Status invite_device(const AdminArguments& arguments);
+Status list_users(const AdminArguments& arguments);
+Status revoke_device(const AdminArguments& arguments);
+
+/// Who sends or receives: a device's folder or, with a credential, a user in gateway custody.
+struct PartyArguments {
+  std::string as;
+  std::string credential;
+  std::string device{kDefaultDevice};
+  bool trust_directory = false;
+  bool json = false;
+};
+
+/// With no `invitation` it reads one from stdin.
+Status enrol(const PartyArguments& party, const std::string& invitation);
+Status trust(const PartyArguments& party, const std::string& user);
+
+struct SendArguments {
+  std::string to;
+  std::vector<std::string> words;
+  std::vector<std::string> files;
+  std::optional<std::string> id;
+  std::string direct;
+  bool receipt = false;
+};
+Status send(const PartyArguments& party, const SendArguments& arguments);
+
+struct RecvArguments {
+  bool once = false;
+  size_t count = 0;
+  uint32_t timeout_seconds = 0;
+  std::string out = "received";
+  bool raw = false;
+};
+Status recv(const PartyArguments& party, const RecvArguments& arguments);
+
+Status sm3(const std::vector<std::string>& files);
+
+}  // namespace smgate::tools

@@ -1,0 +1,84 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/encoding.h"
+#include "tools/cli/party.h"
+#include "tools/io/input.h"
+#include "tools/io/output.h"
+
+namespace smgate::tools {
+namespace {
+
+/// Everything is read before anything is sent, so a bad file stops the whole command.
+Result<std::vector<sdk::Outgoing>> compose(const SendArguments& arguments, size_t limit) {
+  std::vector<sdk::Outgoing> messages;
+  const auto add = [&](Bytes body, Bytes metadata) {
+    messages.push_back({.to = arguments.to,
+                        .body = std::move(body),
+                        .want_receipt = arguments.receipt,
+                        .metadata = std::move(metadata),
+                        .direct_to_device = arguments.direct});
+  };
+  if (!arguments.words.empty()) add(fmt::to_string(fmt::join(arguments.words, " ")), {});
+  std::vector<std::string> files = arguments.files;
+  if (messages.empty() && files.empty()) {
+    if (isatty(STDIN_FILENO) != 0) tell("Type the message, and end it with Ctrl-D:");
+    files.emplace_back("-");
+  }
+  for (const std::string& file : files) {
+    SMGATE_ASSIGN(Bytes body, read_message(file, limit));
+    const std::string name = std::filesystem::path(file).filename();
+    add(std::move(body), file == "-" ? Bytes() : std::string(kFilePrefix) + name);
+  }
+  if (arguments.id) {
+    if (messages.size() > 1)
+      return reason::kBadRequest("--id names one message; send them one by one.");
+    messages.front().id = *arguments.id;
+  }
+  return messages;
+}
+
+Status report(const sdk::Outgoing& message, const sdk::Sent& sent, bool json) {
+  std::vector<std::string> skipped;
+  for (const sdk::Address& device : sent.skipped) {
+    skipped.push_back(to_string(device));
+    tell("smgate: The mailbox of " + skipped.back() + " is full, so it will not get this.");
+  }
+  if (json) {
+    const nlohmann::ordered_json line{
+        {"id", to_hex(sent.id)},        {"to", message.to},
+        {"bytes", message.body.size()}, {"accepted_at_ms", to_unix_ms(sent.accepted_at)},
+        {"duplicate", sent.duplicate},  {"skipped", skipped}};
+    return print(line.dump() + '\n');
+  }
+  return print(fmt::format("{} {} bytes to {} as {}.\n",
+                           sent.duplicate ? "Had already sent" : "Sent", message.body.size(),
+                           message.to, to_hex(sent.id)));
+}
+
+}  // namespace
+
+Status send(const PartyArguments& party, const SendArguments& arguments) {
+  SMGATE_ASSIGN(Party sender, Party::open(party));
+  SMGATE_ASSIGN(const v1::Limits limits, sender.limits());
+  SMGATE_ASSIGN(const auto messages, compose(arguments, limits.max_body_bytes()));
+  const std::vector<Result<sdk::Sent>> results = sender.send(messages);
+  Status status;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i]) {
+      SMGATE_TRY(report(messages[i], *results[i], party.json));
+      continue;
+    }
+    Error error = sender.explained(results[i].error());
+    if (const Bytes& metadata = messages[i].metadata; !metadata.empty()) {
+      error.message = metadata.substr(kFilePrefix.size()) + ": " + error.message;
+    }
+    complain(error);
+    status = kReported({});
+  }
+  return status;
+}
+
+}  // namespace smgate::tools

@@ -1,0 +1,107 @@
+#include "tools/trial/load.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tools/trial/load_run.h"
+
+namespace smgate::tools {
+namespace {
+
+constexpr size_t kDefaultMessages = 50'000;
+constexpr size_t kDefaultBytes = size_t{256} << 20;
+constexpr size_t kDefaultSecondsAtFixedRate = 10;
+/// Each device costs the generator two threads.
+constexpr size_t kMostDeviceStreams = 10'000;
+
+size_t default_messages(const LoadOptions& options) {
+  const size_t count =
+      options.rate > 0 ? options.rate * kDefaultSecondsAtFixedRate : kDefaultMessages;
+  return std::min(count, kDefaultBytes / std::max<size_t>(options.size, 1));
+}
+
+/// Every message is held twice, as sent and as delivered, until the comparison at the end.
+Status check_memory(const LoadOptions& options) {
+  constexpr size_t kOverheadBytes = 1300;
+  const size_t needed = options.messages * 2 * (options.size + kOverheadBytes);
+  const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (needed <= installed / 4 * 3) return {};
+  return reason::kTooLarge(fmt::format(
+      "{} messages of {} bytes need about {} MiB, and this machine has {} MiB; lower --messages.",
+      with_commas(options.messages), with_commas(options.size), with_commas(needed >> 20),
+      with_commas(installed >> 20)));
+}
+
+/// A gateway that the generator starts inherits the higher limit.
+Status allow_connections(size_t count) {
+  constexpr size_t kSpareFiles = 256;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  const size_t most =
+      std::min(kMostDeviceStreams, files.rlim_max - std::min(files.rlim_max, kSpareFiles));
+  if (count <= most) return {};
+  return reason::kTooLarge(fmt::format("{} connections are too many; {} is the most here.",
+                                       with_commas(count), with_commas(most)));
+}
+
+void describe(Report& report, const LoadOptions& options, const Tally& tally) {
+  report.add_line(
+      "Workload",
+      fmt::format("{} messages of {} bytes, {} users, {} tenants, {} custody",
+                  with_commas(options.messages), with_commas(options.size),
+                  with_commas(options.users), with_commas(options.tenants), options.custody));
+  report.add_line("Sending", fmt::format("{}, on a connection for each {}",
+                                         options.rate > 0 ? with_commas(options.rate) + " a second"
+                                                          : "as fast as the gateway takes them",
+                                         options.stream_per_device ? "device" : "tenant"));
+  report.add_line("Delivered", fmt::format("{} of {} accepted, each compared; {} receipts checked",
+                                           with_commas(tally.delivered), with_commas(tally.sent),
+                                           with_commas(tally.receipts)));
+  report.add_field("custody", options.custody);
+  report.add_field("tenants", options.tenants);
+  report.add_field("users", options.users);
+  report.add_field("size", options.size);
+  report.add_field("rate", options.rate);
+  report.add_field("stream_per_device", options.stream_per_device);
+}
+
+Result<Report> run(const engine::Engine& engine, const TestBed& bed, const LoadOptions& options) {
+  SMGATE_ASSIGN(Workload workload, prepare_workload(engine, bed, options));
+  SMGATE_ASSIGN(const LoadRun timed, run_load(workload, bed.admin(), options));
+  Tally tally = check_workload(engine, workload, options.size);
+  tally.wrong += timed.wrong;
+  tally.repeated += timed.repeated;
+  const size_t out_of_order = count_out_of_order(workload);
+
+  Report report(tally, timed.seconds, timed.before, timed.after);
+  report.add_field("refused", timed.refused);
+  report.add_field("out_of_order", out_of_order);
+  report.require(timed.refused == 0, with_commas(timed.refused) + " messages were refused");
+  report.require(out_of_order == 0, with_commas(out_of_order) + " messages came out of order");
+  if (!timed.first_failure) {
+    const Error& error = timed.first_failure.error();
+    report.require(false, "the first error was " + error.reason + " (" + error.message + ")");
+  }
+  describe(report, options, tally);
+  return report;
+}
+
+}  // namespace
+
+Status load(LoadOptions options) {
+  options.users = std::max(options.users, 2 * options.tenants);
+  if (options.messages == 0) options.messages = default_messages(options);
+  SMGATE_TRY(check_memory(options));
+  SMGATE_TRY(allow_connections(options.stream_per_device ? options.users : options.tenants));
+  SMGATE_ASSIGN(const engine::Engine engine, engine::Engine::create());
+  SMGATE_ASSIGN(const auto bed, TestBed::start(options, options.size));
+  Result<Report> report = run(engine, *bed, options);
+  SMGATE_TRY(bed->finish());
+  SMGATE_TRY(report);
+  return report->publish(options.json);
+}
+
+}  // namespace smgate::tools
