@@ -2,6 +2,6 @@
 
 namespace smgate::engine::cpu::sm4 {
 
-constexpr Core kAvx2VaesCore = make_core<AesSbox<U32x8>, 8>("avx2+vaes");
+constexpr Core kAvx2VaesCore = make_core<AesSbox<U32x8>, 6>("avx2+vaes");
 
 }  // namespace smgate::engine::cpu::sm4

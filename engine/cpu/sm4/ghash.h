@@ -10,6 +10,8 @@
 namespace smgate::engine::cpu::sm4 {
 namespace {
 
+using U64x2 = VectorOf<uint64_t, 16>::Type;
+
 /// In each segment, the carry-less product of half `kHalf` of `a` and the same half of `b`.
 template <int kHalf, class V>
 V carryless_product(V a, V b) {
@@ -95,15 +97,29 @@ V field_product(V a, V b) {
   return product.reduced();
 }
 
-/// The first `size` bytes of a vector, and zeros.
+/// The first `size` bytes of 8, and zeros.
+inline uint64_t load_up_to_8(const uint8_t* bytes, size_t size) {
+  if (size >= 8) return load<uint64_t>(bytes);
+  if (size >= 4) {
+    return load<uint32_t>(bytes) | uint64_t{load<uint32_t>(bytes + size - 4)} << 8 * (size - 4);
+  }
+  uint64_t word = 0;
+  for (size_t i = 0; i < size; ++i) word |= uint64_t{bytes[i]} << 8 * i;
+  return word;
+}
+
+/// The first `size` bytes of a vector, and zeros. It is put together in registers, because a load
+/// stalls on a buffer that smaller stores have just filled.
 template <class V>
 V load_partly(const uint8_t* bytes, size_t size) {
 #if defined(__AVX512BW__)
   return as<uint32_t>(_mm512_maskz_loadu_epi8(_bzhi_u64(~uint64_t{0}, size), bytes));
 #else
-  V x{};
-  __builtin_memcpy(&x, bytes, size);
-  return x;
+  const auto half = [&](size_t at) { return at < size ? load_up_to_8(bytes + at, size - at) : 0; };
+  return join_segments<V>([&](size_t s) {
+    if (size >= 16 * s + 16) return load<U32x4>(bytes + 16 * s);
+    return as<uint32_t>(U64x2{half(16 * s), half(16 * s + 8)});
+  });
 #endif
 }
 
@@ -118,7 +134,7 @@ class Ghash {
       ghash.extend_powers(task->associated_size + task->ciphertext_size);
       U32x4 sum = ghash.absorb(U32x4{}, task->associated, task->associated_size);
       sum = ghash.absorb(sum, task->ciphertext, task->ciphertext_size);
-      const VectorOf<uint64_t, 16>::Type bits{8 * task->ciphertext_size, 8 * task->associated_size};
+      const U64x2 bits{8 * task->ciphertext_size, 8 * task->associated_size};
       sum = field_product(sum ^ as<uint32_t>(bits), ghash.powers_[kMaxPowers - 1]);
       store(task->tag, reverse_blocks(sum) ^ load<U32x4>(task->slots + kTagMaskSlot * kBlockSize));
     }
@@ -149,7 +165,7 @@ class Ghash {
 
   /// Doubles the powers for as long as a message of `size` bytes repays it.
   void extend_powers(size_t size) {
-    for (; known_ < kMaxPowers && 4 * known_ * kBlockSize <= size; known_ *= 2) {
+    for (; known_ < kMaxPowers && 2 * known_ * kBlockSize <= size; known_ *= 2) {
       const V highest =
           join_segments<V>([&](size_t /*s*/) { return powers_[kMaxPowers - known_]; });
       for (size_t n = kWidth; n <= known_; n += kWidth) {

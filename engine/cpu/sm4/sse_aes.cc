@@ -2,6 +2,6 @@
 
 namespace smgate::engine::cpu::sm4 {
 
-constexpr Core kSseAesCore = make_core<AesSbox<U32x4>, 4>("sse+aes");
+constexpr Core kSseAesCore = make_core<AesSbox<U32x4>, 6>("sse+aes");
 
 }  // namespace smgate::engine::cpu::sm4
