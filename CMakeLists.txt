@@ -21,10 +21,6 @@ if(SMGATE_GRPC)
 endif()
 add_subdirectory(tools)
 
-if(SMGATE_BENCHMARKS)
-  add_subdirectory(tools/bench)
-endif()
-
 if(SMGATE_TESTS)
   enable_testing()
   add_subdirectory(tests)

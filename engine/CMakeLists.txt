@@ -10,6 +10,7 @@ add_library(smgate_engine STATIC
   engine.cc
   cpu/dispatch.cc
   cpu/features.cc
+  cpu/self_test.cc
   cpu/sm3/bundle.cc
   cpu/sm3/counter_schedule.cc
   cpu/sm3/hmac.cc
@@ -51,7 +52,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   smgate_kernel(cpu/sm4/neon_aes.cc -march=armv8-a+crypto)
 endif()
 
-include(cpu/sm2/sources.cmake OPTIONAL)
+include(cpu/sm2/sources.cmake)
 
 add_library(smgate_engine_paths STATIC check/paths.cc)
 target_link_libraries(smgate_engine_paths PUBLIC smgate_engine)
+
+add_executable(smgate-engine-check check/compare.cc check/main.cc check/vectors.cc)
+target_link_libraries(smgate-engine-check PRIVATE smgate_engine_paths)

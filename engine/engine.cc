@@ -1,8 +1,11 @@
 #include "engine/engine.h"
 
 #include <cstdlib>
+#include <map>
+#include <mutex>
 
 #include "engine/cpu/dispatch.h"
+#include "engine/cpu/self_test.h"
 #include "engine/cpu/sm2/sm2.h"
 #include "engine/cpu/sm4/gcm.h"
 
@@ -49,6 +52,21 @@ Result<Isa> choose_isa(const Options& options) {
   return family->isa;
 }
 
+Status run_self_tests(cpu::Features features) {
+  SMGATE_TRY(cpu::self_test(cpu::sm3_core_for(features)));
+  SMGATE_TRY(cpu::self_test(cpu::sm4_core_for(features)));
+  return cpu::self_test(cpu::Sm2(features, cpu::hash_kernels_for(features), /*key_table_bytes=*/0));
+}
+
+/// Tests each set of kernels once in the life of the process.
+Status self_test_result(cpu::Features features) {
+  static std::mutex mutex;
+  static std::map<cpu::Features, Status> results;
+  const std::scoped_lock lock(mutex);
+  if (!results.contains(features)) results.emplace(features, run_self_tests(features));
+  return results.at(features);
+}
+
 }  // namespace
 
 std::string_view name_of(Isa isa) { return kFamilies.at(static_cast<size_t>(isa)).name; }
@@ -76,7 +94,9 @@ struct Engine::State {
 
 Result<Engine> Engine::create(const Options& options) {
   SMGATE_ASSIGN(const Isa isa, choose_isa(options));
-  return Engine(std::make_shared<const State>(isa, cpu::features_of(isa), options.key_table_bytes));
+  const cpu::Features features = cpu::features_of(isa);
+  SMGATE_TRY(self_test_result(features));
+  return Engine(std::make_shared<const State>(isa, features, options.key_table_bytes));
 }
 
 Isa Engine::isa() const { return state_->isa; }

@@ -33,7 +33,7 @@ struct Compression {
         const size_t k = step % kVectors;
         x[k].template round<(kFrom < kEarlyRounds)>(j, w[k][j], w[k][j + 4]);
         extend(k, j);
-keep_in_memory(w);
+        keep_in_memory(w);
       }
     }
   }
@@ -71,12 +71,13 @@ template <class V, size_t kVectors>
 #pragma GCC unroll 2
     for (size_t k = 0; k < kVectors; ++k) x[k] = states[k];
     keep_in_memory(states);
-compression.run(x, [&](size_t k, size_t j) { const V* w = compression.w[k];
+    compression.run(x, [&](size_t k, size_t j) {
+      const V* w = compression.w[k];
       return expand(w[j - 16], w[j - 13], w[j - 9], w[j - 6], w[j - 3]);
     });
 #pragma GCC unroll 2
     for (size_t k = 0; k < kVectors; ++k) states[k] = states[k] ^ x[k];
- keep_in_memory(states);
+    keep_in_memory(states);
   }
   for (size_t k = 0; k < kVectors; ++k) {
     states[k].write([&](size_t i, size_t offset, U32x4 half) {

@@ -41,7 +41,8 @@ class ThreeWordSchedule {
     const size_t g = kBlockGroups + at.first / 3 + kLap / 3 * at.lap;
     keep_in_memory(groups_);
     if (at.first % 3 != 0) return;
-    append(g, expand(one_word_before(g - 5), one_word_before(g - 4), group(g - 3), group(g - 2), newest_));
+    append(g, expand(one_word_before(g - 5), one_word_before(g - 4), group(g - 3), group(g - 2),
+                     newest_));
   }
 
   /// W_j+ahead, for round j.

@@ -1,0 +1,136 @@
+#include "engine/check/checks.h"
+#include "engine/check/sampler.h"
+
+namespace smgate::engine::check {
+namespace {
+
+/// One batch of messages and keys, given to both engines.
+class Comparison {
+ public:
+  Comparison(const Engine& engine, const Engine& reference, size_t count)
+      : engine_(engine), reference_(reference), count_(count), sampler_(count), keys_(count) {
+    for (size_t i = 0; i < count; ++i) {
+      // The first is long enough to pass the end of the KDF's table.
+      messages_.push_back(sampler_.bytes(i == 0 ? 9000 : 1 + sampler_.length(2500)));
+    }
+  }
+
+  Status run() {
+    SMGATE_TRY(expect(digests_agree(), "SM3"));
+    SMGATE_TRY(expect(macs_agree(), "HMAC-SM3"));
+    SMGATE_TRY(expect(gcm_agrees(), "SM4-GCM"));
+    SMGATE_TRY(expect(keys_agree(), "SM2 key generation"));
+    // The last two of every three share a key, which earns it a table in a large batch.
+    for (size_t i = 0; i < count_; ++i) keys_[i] = keys_[i % 3 == 0 ? i : 0];
+    SMGATE_TRY(expect(decrypts(reference_, engine_), "SM2 decryption"));
+    SMGATE_TRY(expect(decrypts(engine_, reference_), "SM2 encryption"));
+    SMGATE_TRY(expect(verifies(reference_, engine_), "SM2 verification"));
+    return expect(verifies(engine_, reference_), "SM2 signing");
+  }
+
+ private:
+  Status expect(bool agreed, const std::string& operation) const {
+    if (agreed) return {};
+    return kCheckFailed(operation + " differs in a batch of " + std::to_string(count_) + '.');
+  }
+
+  /// `count_` jobs, each made by `make(i)`.
+  template <class Make>
+  auto jobs(Make make) const {
+    std::vector<decltype(make(0))> all;
+    all.reserve(count_);
+    for (size_t i = 0; i < count_; ++i) all.push_back(make(i));
+    return all;
+  }
+
+  /// Room for each message and `extra` bytes.
+  std::vector<Bytes> room(size_t extra) const {
+    return jobs([&](size_t i) { return Bytes(messages_[i].size() + extra, '?'); });
+  }
+
+  bool digests_agree() {
+    auto ours = jobs([&](size_t i) { return DigestJob{sampler_.cut(messages_[i])}; });
+    auto theirs = ours;
+    engine_.digest(ours);
+    reference_.digest(theirs);
+    return std::ranges::equal(ours, theirs, {}, &DigestJob::digest, &DigestJob::digest);
+  }
+
+  bool macs_agree() const {
+    auto ours = jobs([&](size_t i) { return MacJob{messages_[i / 2], messages_[i]}; });
+    auto theirs = ours;
+    engine_.mac(ours);
+    reference_.mac(theirs);
+    const auto mac = [](const MacJob& job) { return job.mac.expose(); };
+    return std::ranges::equal(ours, theirs, {}, mac, mac);
+  }
+
+  bool gcm_agrees() {
+    const auto keys = jobs([&](size_t /*i*/) { return sampler_.value<Sm4Key>(); });
+    const Bytes nonces = sampler_.bytes(count_ + kGcmNonceSize);
+    const auto gcm_jobs = [&](const std::vector<Bytes>& inputs, std::vector<Bytes>& outputs) {
+      return jobs([&](size_t i) {
+        return GcmJob{&keys[i / 2], ByteView(nonces).subspan(i, kGcmNonceSize),
+                      ByteView(messages_[0]).first(i * 13), inputs[i], writable(outputs[i])};
+      });
+    };
+    std::vector<Bytes> ours = room(kGcmTagSize);
+    std::vector<Bytes> theirs = ours;
+    std::vector<Bytes> opened = room(0);
+    auto batch = gcm_jobs(messages_, ours);
+    engine_.seal(batch);
+    batch = gcm_jobs(messages_, theirs);
+    reference_.seal(batch);
+    batch = gcm_jobs(theirs, opened);
+    engine_.open(batch);
+    return ours == theirs && opened == messages_;
+  }
+
+  bool keys_agree() {
+    engine_.generate_keys(keys_);
+    auto theirs = jobs([&](size_t i) { return PublicKeyJob{&keys_[i].private_key}; });
+    reference_.derive_public_keys(theirs);
+    return std::ranges::equal(keys_, theirs, {}, &KeyPair::public_key, &PublicKeyJob::public_key);
+  }
+
+  bool decrypts(const Engine& sender, const Engine& recipient) const {
+    std::vector<Bytes> ciphertexts = room(kSm2Overhead);
+    std::vector<Bytes> plaintexts = room(0);
+    auto encryptions = jobs([&](size_t i) {
+      return EncryptJob{&keys_[i].public_key, messages_[i], writable(ciphertexts[i])};
+    });
+    sender.encrypt(encryptions);
+    auto decryptions = jobs([&](size_t i) {
+      return DecryptJob{&keys_[i].private_key, ciphertexts[i], writable(plaintexts[i])};
+    });
+    recipient.decrypt(decryptions);
+    return plaintexts == messages_;
+  }
+
+  bool verifies(const Engine& signer, const Engine& verifier) const {
+    auto signings = jobs([&](size_t i) { return SignJob{&keys_[i], messages_[i]}; });
+    signer.sign(signings);
+    auto checks = jobs([&](size_t i) {
+      return VerifyJob{&keys_[i].public_key, messages_[i], &signings[i].signature};
+    });
+    verifier.verify(checks);
+    return std::ranges::all_of(checks, [](auto& job) { return job.outcome == Outcome::kOk; });
+  }
+
+  const Engine& engine_;
+  const Engine& reference_;
+  size_t count_;
+  Sampler sampler_;
+  std::vector<Bytes> messages_;
+  std::vector<KeyPair> keys_;
+};
+
+}  // namespace
+
+Status compare(const Engine& engine, const Engine& reference) {
+  for (const size_t count : {1, 3, 8, 15, 37})
+    SMGATE_TRY(Comparison(engine, reference, count).run());
+  return {};
+}
+
+}  // namespace smgate::engine::check
