@@ -1,0 +1,23 @@
+find_package(OpenSSL REQUIRED)
+find_package(RocksDB CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+
+smgate_proto_library(smgate_records ROOT ${PROJECT_SOURCE_DIR} FILES gateway/directory/records.proto)
+
+# The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc batcher/*.cc config/*.cc custody/*.cc
+     directory/*.cc relay/*.cc store/*.cc telemetry/*.cc)
+add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc)
+target_link_libraries(
+  smgate_core
+  PUBLIC smgate_envelope Threads::Threads
+  PRIVATE smgate_records OpenSSL::Crypto RocksDB::rocksdb-shared spdlog::spdlog
+          tomlplusplus::tomlplusplus)
+
+if(SMGATE_GRPC)
+  add_library(smgate_gateway STATIC app/serve.cc rpc/server.cc)
+  target_link_libraries(smgate_gateway PUBLIC smgate_core
+                        PRIVATE smgate_proto_grpc gRPC::grpc++_reflection)
+endif()

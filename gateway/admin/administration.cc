@@ -1,0 +1,161 @@
+#include "gateway/admin/administration.h"
+
+#include <sys/resource.h>
+
+#include <fstream>
+
+#include "base/byte_io.h"
+#include "envelope/header.h"
+#include "gateway/directory/paging.h"
+
+namespace smgate::gateway {
+namespace {
+
+constexpr std::chrono::seconds kDefaultTokenLifetime = std::chrono::days(365);
+
+v1::TokenInfo describe(const Grant& grant) {
+  v1::TokenInfo info;
+  info.set_id(to_hex(ByteWriter().u64(grant.id).view()));
+  for (const v1::Scope scope : grant.scopes) info.add_scopes(scope);
+  for (const std::string& user : grant.users) info.add_users(user);
+  info.set_expires_at_ms(to_unix_ms(grant.expires_at));
+  return info;
+}
+
+/// Zero, which no token has, unless `text` is an id.
+uint64_t parse_token_id(std::string_view text) {
+  const Bytes bytes = from_hex(text).value_or(Bytes());
+  ByteReader reader(bytes);
+  const uint64_t id = reader.u64();
+  return reader.finished() ? id : 0;
+}
+
+Result<Grant> grant_for(const v1::CreateTokenRequest& request, Time now) {
+  const std::chrono::seconds lifetime(request.lifetime_seconds());
+  Grant grant{.id = random_id(),
+              .expires_at = now + (lifetime.count() == 0 ? kDefaultTokenLifetime : lifetime)};
+  for (const int scope : request.scopes()) {
+    if (scope == v1::SCOPE_UNSPECIFIED || !v1::Scope_IsValid(scope)) {
+      return reason::kBadRequest("Scope " + std::to_string(scope) + " is unknown.");
+    }
+    grant.scopes.insert(static_cast<v1::Scope>(scope));
+  }
+  if (grant.scopes.empty()) return reason::kBadRequest("A token needs at least one scope.");
+  for (const std::string& user : request.users()) {
+    SMGATE_TRY(envelope::check_name("user", user));
+    grant.users.insert(user);
+  }
+  return grant;
+}
+
+void report(const BatchCounter& counter, v1::BatchStats& stats) {
+  stats.set_batches(counter.batches);
+  stats.set_items(counter.items);
+}
+
+double cpu_seconds() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+  };
+  return seconds(usage.ru_utime) + seconds(usage.ru_stime);
+}
+
+/// Not from getrusage, whose figure includes what the parent process held when it forked.
+uint64_t peak_rss_bytes() {
+  std::ifstream status("/proc/self/status");
+  uint64_t kib = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kib;
+  }
+  return kib * kKiB;
+}
+
+}  // namespace
+
+Result<v1::CreateTenantResponse> Administration::create_tenant(
+    const v1::CreateTenantRequest& request) const {
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.create(request.tenant()));
+  v1::CreateTenantResponse response;
+  *response.mutable_tenant() = tenant->settings();
+  return response;
+}
+
+Result<v1::ListTenantsResponse> Administration::list_tenants(
+    const v1::ListTenantsRequest& request) const {
+  SMGATE_ASSIGN(const Page page, page_of(request));
+  v1::ListTenantsResponse response;
+  for (const TenantRef& tenant : tenants_.list_after(page.after, page.size + 1)) {
+    *response.add_tenants() = tenant->settings();
+  }
+  response.set_next_page_token(end_page(page, *response.mutable_tenants(),
+                                        [](const v1::Tenant& tenant) { return tenant.name(); }));
+  return response;
+}
+
+Result<v1::CreateTokenResponse> Administration::create_token(
+    const v1::CreateTokenRequest& request) const {
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
+  SMGATE_ASSIGN(const Grant grant, grant_for(request, context_.now()));
+  const Turns::Turn turn = tenant->turns().wait();
+  SMGATE_TRY(tenant->grants().add(grant));
+
+  v1::CreateTokenResponse response;
+  *response.mutable_info() = describe(grant);
+  v1::Credential& credential = *response.mutable_credential();
+  *credential.mutable_contact() = identity_.front()->contact;
+  credential.set_tenant(request.tenant());
+  credential.set_token(access_.backend_token(*tenant, grant));
+  return response;
+}
+
+Result<v1::ListTokensResponse> Administration::list_tokens(
+    const v1::ListTokensRequest& request) const {
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
+  SMGATE_ASSIGN(const Page page, page_of(request));
+  v1::ListTokensResponse response;
+  for (const auto& grant : tenant->grants().list_after(parse_token_id(page.after), page.size + 1)) {
+    *response.add_tokens() = describe(*grant);
+  }
+  response.set_next_page_token(end_page(page, *response.mutable_tokens(),
+                                        [](const v1::TokenInfo& info) { return info.id(); }));
+  return response;
+}
+
+Result<v1::RevokeTokenResponse> Administration::revoke_token(
+    const v1::RevokeTokenRequest& request) const {
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
+  const uint64_t id = parse_token_id(request.id());
+  const Turns::Turn turn = tenant->turns().wait();
+  if (!tenant->grants().find(id)) {
+    return reason::kUnknownToken("The tenant has no token with that id; list its tokens.");
+  }
+  SMGATE_TRY(tenant->grants().revoke(id));
+  tenant->announce_revocation();
+  return v1::RevokeTokenResponse();
+}
+
+Result<v1::GetStatsResponse> Administration::get_stats(
+    const v1::GetStatsRequest& /*request*/) const {
+  const Counters& counters = context_.counters;
+  v1::GetStatsResponse stats;
+  stats.set_engine(std::string(engine::name_of(context_.engine.isa())));
+  stats.set_engine_description(context_.engine.description());
+  stats.set_cpu_seconds(cpu_seconds());
+  stats.set_peak_rss_bytes(peak_rss_bytes());
+  stats.set_accepted(counters.accepted);
+  stats.set_duplicates(counters.duplicates);
+  stats.set_delivered(counters.delivered);
+  stats.set_acknowledged(counters.acknowledged);
+  for (const auto& [name, count] : counters.refused.counts())
+    (*stats.mutable_refused())[name] = count;
+  for (const auto& [name, count] : counters.faults.counts())
+    (*stats.mutable_faults())[name] = count;
+  report(counters.admission, *stats.mutable_admission());
+  report(counters.opening, *stats.mutable_opening());
+  report(counters.commits, *stats.mutable_commits());
+  return stats;
+}
+
+}  // namespace smgate::gateway

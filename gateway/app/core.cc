@@ -1,0 +1,89 @@
+#include "gateway/app/core.h"
+
+#include <sched.h>
+
+#include "base/reasons.h"
+#include "gateway/relay/retention.h"
+
+namespace smgate::gateway {
+namespace {
+
+constexpr size_t kReaders = 4;
+constexpr size_t kClerks = 8;
+
+/// The cores that this process may use, which in a container may be far fewer than the machine's.
+size_t usable_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::thread::hardware_concurrency();
+  return static_cast<size_t>(CPU_COUNT(&cores));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Core>> Core::open(Config config, engine::Engine engine,
+                                         std::unique_ptr<Store> store, const DataKey& master_key,
+                                         Clock clock) {
+  std::unique_ptr<Core> core(new Core(std::move(config), std::move(engine), std::move(store),
+                                      master_key, std::move(clock)));
+  SMGATE_TRY(core->load());
+  return core;
+}
+
+Core::Core(Config config, engine::Engine engine, std::unique_ptr<Store> store,
+           const DataKey& master_key, Clock clock)
+    : config_(std::move(config)),
+      engine_(std::move(engine)),
+      store_(std::move(store)),
+      context_{config_, engine_, *store_, counters_, std::move(clock)},
+      workers_("crypto", config_.engine.workers != 0 ? config_.engine.workers : usable_cores()),
+      readers_("reader", kReaders),
+      clerks_("clerk", kClerks),
+      deployment_(engine_, store_->records(), kDeployment, master_key),
+      tenants_(context_, deployment_),
+      access_(context_, tenants_, identity_),
+      registrar_(context_, identity_),
+      administration_(context_, identity_, tenants_, access_),
+      logins_(context_, {identity_, tenants_, access_, registrar_, workers_, clerks_}),
+      relay_(context_, workers_, readers_) {}
+
+Core::~Core() {
+  // Each of these may wait for the ones after it, and never for one before.
+  clerks_.stop();
+  readers_.stop();
+  workers_.stop();
+  store_.reset();
+}
+
+Status Core::load() {
+  SMGATE_TRY(deployment_.open());
+  if (const Status loaded = identity_.load(engine_, deployment_); !loaded) {
+    if (!loaded.error().is(reason::kDamaged)) return loaded;
+    return kWrongMasterKey(
+        "The master key does not open this store. Put back the key that it was created with.");
+  }
+  SMGATE_TRY(tenants_.load());
+  sweep({});
+  watch();
+  return {};
+}
+
+Services Core::services() {
+  return {context_, access_, tenants_, registrar_, administration_,
+          logins_,  relay_,  readers_, clerks_};
+}
+
+void Core::watch() {
+  logins_.end_overdue(std::chrono::steady_clock::now());
+  relay_.watch();
+}
+
+void Core::sweep(std::chrono::milliseconds elapsed) {
+  enforce_retention(context_, tenants_, elapsed);
+}
+
+void Core::drain() {
+  logins_.drain();
+  relay_.drain();
+}
+
+}  // namespace smgate::gateway

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "gateway/services.h"
+
+namespace smgate::gateway {
+
+inline constexpr Reason kWrongMasterKey{Code::kFailedPrecondition, "WRONG_MASTER_KEY"};
+
+/// The whole gateway but its transports and its timer, wired together.
+class Core {
+ public:
+  static Result<std::unique_ptr<Core>> open(Config config, engine::Engine engine,
+                                            std::unique_ptr<Store> store, const DataKey& master_key,
+                                            Clock clock = system_time);
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+  /// Every call must have ended. Work that they left behind is finished or dropped.
+  ~Core();
+
+  Services services();
+  Identity& identity() { return identity_; }
+  /// For start-up only, before any call can create a tenant.
+  Vault& deployment_vault() { return deployment_; }
+
+  /// Ends logins and streams that have run out of time. Call it every second or so.
+  void watch();
+  /// See `enforce_retention`. Blocks.
+  void sweep(std::chrono::milliseconds elapsed);
+  /// Refuses new streams and winds the open ones down.
+  void drain();
+
+ private:
+  Core(Config config, engine::Engine engine, std::unique_ptr<Store> store,
+       const DataKey& master_key, Clock clock);
+  Status load();
+
+  const Config config_;
+  const engine::Engine engine_;
+  std::unique_ptr<Store> store_;
+  Counters counters_;
+  const Context context_;
+
+  WorkerPool workers_;
+  WorkerPool readers_;
+  WorkerPool clerks_;
+
+  Vault deployment_;
+  Identity identity_;
+  Tenants tenants_;
+  const Access access_;
+  const Registrar registrar_;
+  const Administration administration_;
+  LoginDesk logins_;
+  Relay relay_;
+};
+
+}  // namespace smgate::gateway

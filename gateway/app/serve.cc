@@ -1,0 +1,179 @@
+#include "gateway/app/serve.h"
+
+#include <google/protobuf/util/json_util.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/file.h"
+#include "gateway/app/core.h"
+#include "gateway/app/data_folder.h"
+#include "gateway/app/tls.h"
+#include "gateway/rpc/server.h"
+
+namespace smgate::gateway {
+namespace {
+
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr auto kSweepInterval = std::chrono::seconds(30);
+
+Result<Config> configure(const ServeOptions& options) {
+  Config config;
+  if (options.config) {
+    SMGATE_ASSIGN(config, load_config(*options.config));
+  }
+  if (options.data) config.server.data = *options.data;
+  if (options.listen) {
+    SMGATE_ASSIGN(config.server.listen, Endpoint::parse(*options.listen));
+  }
+  if (options.admin_listen) {
+    SMGATE_ASSIGN(config.server.admin_listen, Endpoint::parse(*options.admin_listen));
+  }
+  return config;
+}
+
+/// Blocks the signals that stop the gateway, here and in every thread started from here on.
+sigset_t block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  return signals;
+}
+
+/// Every connection is a file, and the usual soft limit is 1,024.
+void allow_many_connections() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// Where clients are told to connect. A port of 0 is filled in once it is known.
+std::vector<Endpoint> public_addresses(const Config::Server& server) {
+  if (!server.public_addresses.empty()) return server.public_addresses;
+  return {{server.listen.is_wildcard() ? host_name() : server.listen.host, server.listen.port}};
+}
+
+/// Both listeners, serving the core.
+class Listeners {
+ public:
+  Status start(Core& core) {
+    const Services services = core.services();
+    const Config& config = services.context.config;
+    const Config::Server& server = config.server;
+    std::vector<Endpoint> addresses = public_addresses(server);
+    Endpoint admin = server.admin_listen;
+    if (admin.is_wildcard()) admin.host = "localhost";
+
+    std::vector<std::string> hosts{admin.host};
+    for (const Endpoint& address : addresses) hosts.push_back(address.host);
+    const engine::Engine& engine = services.context.engine;
+    SMGATE_ASSIGN(const TlsFace own, self_made_tls(engine, core.deployment_vault(), hosts));
+    SMGATE_ASSIGN(const TlsFace shown, configured_tls(engine, config.tls, own));
+
+    const auto announce = [&] {
+      core.identity().set_front({contact_for(addresses, shown.root), shown.certificate_hashes});
+    };
+    announce();
+    SMGATE_ASSIGN(tenants_, RpcServer::start(services, RpcServer::Audience::kTenants, server.listen,
+                                             shown.identity));
+    if (addresses.front().port == 0) addresses.front().port = tenants_->port();
+    announce();
+    SMGATE_ASSIGN(operator_, RpcServer::start(services, RpcServer::Audience::kOperator,
+                                              server.admin_listen, own.identity));
+    admin.port = operator_->port();
+
+    SMGATE_TRY(write_operator_file(server.data, core.identity(), contact_for({admin}, own.root)));
+    std::cout << "smgate is ready on " << Endpoint{server.listen.host, tenants_->port()}.to_string()
+              << " (admin " << admin.to_string() << ", data " << server.data.string() << ")\n"
+              << std::flush;
+    return {};
+  }
+
+  void drain(Core& core) {
+    const auto timeout = core.services().context.config.server.drain_timeout;
+    const auto deadline = std::chrono::system_clock::now() + timeout;
+    tenants_->announce_drain();
+    operator_->announce_drain();
+    core.drain();
+    tenants_->shut_down(deadline);
+    operator_->shut_down(deadline);
+  }
+
+ private:
+  static v1::Contact contact_for(const std::vector<Endpoint>& addresses, const std::string& root) {
+    v1::Contact contact;
+    for (const Endpoint& address : addresses) contact.add_addresses(address.to_string());
+    contact.set_tls_root(root);
+    return contact;
+  }
+
+  static Status write_operator_file(const std::filesystem::path& data, const Identity& identity,
+                                    v1::Contact contact) {
+    v1::Credential credential;
+    *credential.mutable_contact() = std::move(contact);
+    credential.mutable_contact()->set_gateway_key(identity.key().public_key.copy());
+    credential.set_token(identity.operator_token());
+    google::protobuf::util::JsonPrintOptions style;
+    style.add_whitespace = true;
+    style.preserve_proto_field_names = true;
+    std::string json;
+    if (!google::protobuf::util::MessageToJsonString(credential, &json, style).ok()) {
+      return kFileError("Cannot write the operator's credential as JSON.");
+    }
+    return write_private_file(data / kOperatorFile, json, IfExists::kReplace);
+  }
+
+  std::unique_ptr<RpcServer> tenants_;
+  std::unique_ptr<RpcServer> operator_;
+};
+
+/// The gateway's only timer.
+void keep_house_until(const sigset_t& signals, Core& core) {
+  const timespec one_second{.tv_sec = 1};
+  for (auto swept_at = SteadyClock::now(); sigtimedwait(&signals, nullptr, &one_second) < 0;) {
+    core.watch();
+    const auto now = SteadyClock::now();
+    if (now - swept_at < kSweepInterval) continue;
+    core.sweep(std::chrono::ceil<std::chrono::milliseconds>(now - std::exchange(swept_at, now)));
+  }
+}
+
+}  // namespace
+
+Status serve(const ServeOptions& options) {
+  SMGATE_ASSIGN(const Config config, configure(options));
+  log::set_level(config.log.level);
+  const sigset_t signals = block_stop_signals();
+  allow_many_connections();
+
+  SMGATE_ASSIGN(const auto engine,
+                engine::Engine::create({.key_table_bytes = config.engine.key_table_bytes}));
+  log::info("The engine passed its known-answer tests: " + engine.description());
+  SMGATE_ASSIGN(DataFolder folder, open_data_folder(config));
+  SMGATE_ASSIGN(auto core, Core::open(config, engine, std::move(folder.store), folder.master_key));
+  {
+    Listeners listeners;
+    SMGATE_TRY(listeners.start(*core));
+    keep_house_until(signals, *core);
+    log::info("Draining");
+    listeners.drain(*core);
+  }
+  core.reset();
+  log::info("Stopped");
+  return {};
+}
+
+}  // namespace smgate::gateway

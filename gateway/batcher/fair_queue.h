@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "gateway/store/ids.h"
+
+namespace smgate::gateway {
+
+/// Whose work an item is, and that tenant's part of the engine when tenants compete.
+struct Share {
+  TenantId tenant{};
+  uint32_t weight = 1;
+};
+
+struct BatchLimits {
+  size_t items = 0;
+  size_t cost = 0;  ///< A batch ends with the item that reaches it.
+};
+
+/// What an item costs the engine, in bytes: its own, and as many as take the time of its curve
+/// arithmetic.
+constexpr size_t engine_cost(size_t bytes, size_t curve_operations = 1) {
+  return bytes + curve_operations * 16'384;
+}
+
+/// A queue for each tenant, emptied by weighted deficit round robin (Shreedhar and Varghese,
+/// "Efficient fair queuing using deficit round-robin", IEEE/ACM Transactions on Networking). Each
+/// tenant's items keep their order. Not thread-safe.
+template <class Item>
+class FairQueue {
+ public:
+  size_t size() const { return size_; }
+
+  void push(Share share, Item item, size_t cost) {
+    const auto [at, is_new] = queues_.try_emplace(share.tenant);
+    if (is_new) round_.push_back(share.tenant);
+    at->second.quantum = kQuantum * std::max<uint32_t>(share.weight, 1);
+    at->second.entries.push_back({std::move(item), cost});
+    ++size_;
+  }
+
+  std::vector<Item> take(const BatchLimits& limits) {
+    std::vector<Item> batch;
+    batch.reserve(std::min(size_, limits.items));
+    size_t batch_cost = 0;
+    while (size_ > 0 && batch.size() < limits.items && batch_cost < limits.cost) {
+      Queue& queue = queues_.at(round_.front());
+      Entry& entry = queue.entries.front();
+      if (queue.deficit < entry.cost) {
+        queue.deficit += queue.quantum;
+        round_.push_back(round_.front());
+        round_.pop_front();
+        continue;
+      }
+      queue.deficit -= entry.cost;
+      batch_cost += entry.cost;
+      batch.push_back(std::move(entry.item));
+      queue.entries.pop_front();
+      --size_;
+      if (queue.entries.empty()) {
+        queues_.erase(round_.front());
+        round_.pop_front();
+      }
+    }
+    return batch;
+  }
+
+ private:
+  /// A turn is worth several small items, so that a batch has runs of one tenant's keys.
+  static constexpr size_t kQuantum = 8 * engine_cost(0);
+
+  struct Entry {
+    Item item;
+    size_t cost;
+  };
+  struct Queue {
+    std::deque<Entry> entries;
+    size_t quantum = 0;
+    size_t deficit = 0;
+  };
+
+  std::unordered_map<TenantId, Queue> queues_;  ///< Only those that have items.
+  std::deque<TenantId> round_;
+  size_t size_ = 0;
+};
+
+}  // namespace smgate::gateway

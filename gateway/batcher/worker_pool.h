@@ -1,0 +1,59 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace smgate::gateway {
+
+using Task = std::function<void()>;
+
+/// Threads that start tasks in the order in which they were posted. Thread-safe.
+class WorkerPool {
+ public:
+  WorkerPool(const std::string& name, size_t threads);
+  ~WorkerPool() { stop(); }
+
+  size_t size() const { return threads_.size(); }
+
+  /// For work that its caller bounds.
+  void post(Task task) { try_post(std::move(task), SIZE_MAX); }
+  /// False, and the task is dropped, if `max_waiting` are waiting or the pool has stopped.
+  bool try_post(Task task, size_t max_waiting);
+
+  /// Runs what is waiting, and what that posts, and then ends the threads.
+  void stop();
+
+ private:
+  void work();
+
+  std::mutex mutex_;  ///< Guards the three below.
+  std::deque<Task> waiting_;
+  size_t live_threads_;
+  bool stopping_ = false;
+  std::condition_variable wake_;
+  std::vector<std::thread> threads_;
+};
+
+/// Runs tasks on a pool one at a time, in order, so that what they touch needs no lock.
+/// Thread-safe. The pool must stop before the strand is destroyed.
+class Strand {
+ public:
+  explicit Strand(WorkerPool& pool) : pool_(pool) {}
+
+  void post(Task task);
+
+ private:
+  void run();
+
+  WorkerPool& pool_;
+  std::mutex mutex_;  ///< Guards the two below.
+  std::vector<Task> waiting_;
+  bool scheduled_ = false;
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,233 @@
+#include "gateway/config/config.h"
+
+#include <toml++/toml.h>
+
+#include <charconv>
+#include <functional>
+#include <map>
+#include <span>
+
+#include "base/file.h"
+
+namespace smgate::gateway {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Stores one setting's value, or says what the value must be.
+using Reader = std::function<Status(const toml::node&)>;
+using Section = std::map<std::string_view, Reader>;
+
+struct Unit {
+  std::string_view name;
+  uint64_t factor;
+};
+constexpr std::array kByteUnits{Unit{"B", 1}, Unit{"KiB", kKiB}, Unit{"MiB", kMiB},
+                                Unit{"GiB", kGiB}, Unit{"TiB", 1024 * kGiB}};
+constexpr std::array kTimeUnits{Unit{"s", 1}, Unit{"m", 60}, Unit{"h", 3600}, Unit{"d", 86'400}};
+constexpr uint64_t kDay = kTimeUnits.back().factor;
+constexpr uint64_t kHuge = 1024 * kByteUnits.back().factor;
+
+/// A whole number, or text that is a whole number and one of the units.
+std::optional<uint64_t> quantity_of(const toml::node& node, std::span<const Unit> units) {
+  if (const auto number = node.value_exact<int64_t>()) {
+    return *number < 0 ? std::nullopt : std::optional<uint64_t>(*number);
+  }
+  const std::string_view text = node.value_or(std::string_view());
+  uint64_t number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) return std::nullopt;
+  std::string_view name = text.substr(static_cast<size_t>(stop - text.data()));
+  if (name.starts_with(' ')) name.remove_prefix(1);
+  const auto unit = std::ranges::find(units, name, &Unit::name);
+  if (unit == units.end() || number > UINT64_MAX / unit->factor) return std::nullopt;
+  return number * unit->factor;
+}
+
+std::string spell(uint64_t value, std::span<const Unit> units) {
+  const Unit* best = nullptr;
+  for (const Unit& unit : units) {
+    if (value != 0 && value % unit.factor == 0) best = &unit;
+  }
+  if (best == nullptr) return std::to_string(value);
+  return "\"" + std::to_string(value / best->factor) + " " + std::string(best->name) + "\"";
+}
+
+template <class T>
+Reader quantity(T& target, uint64_t low, uint64_t high, std::span<const Unit> units,
+                std::string_view kind) {
+  return [=, &target](const toml::node& node) -> Status {
+    const std::optional<uint64_t> value = quantity_of(node, units);
+    if (!value || *value < low || *value > high) {
+      return kBadConfig("must be " + std::string(kind) + " from " + spell(low, units) + " to " +
+                        spell(high, units) + ".");
+    }
+    target = T(*value);
+    return {};
+  };
+}
+
+Reader count(uint64_t& target, uint64_t low, uint64_t high) {
+  return quantity(target, low, high, {}, "a whole number");
+}
+
+Reader size(uint64_t& target, uint64_t low, uint64_t high) {
+  return quantity(target, low, high, kByteUnits, "a size in B, KiB, MiB, GiB or TiB,");
+}
+
+Reader duration(std::chrono::seconds& target, uint64_t low, uint64_t high) {
+  return quantity(target, low, high, kTimeUnits, "a time in s, m, h or d,");
+}
+
+template <class T>
+using Parser = std::function<Result<T>(std::string_view)>;
+
+template <class T>
+Reader text(T& target, Parser<T> parse) {
+  return [=, &target](const toml::node& node) -> Status {
+    if (!node.is_string()) return kBadConfig("must be text in quotes.");
+    SMGATE_ASSIGN(target, parse(node.value_or(std::string_view())));
+    return {};
+  };
+}
+
+template <class T>
+Reader list(std::vector<T>& target, Parser<T> parse) {
+  return [=, &target](const toml::node& node) -> Status {
+    if (!node.is_array()) return kBadConfig("must be a list in [brackets].");
+    for (const toml::node& element : *node.as_array()) {
+      SMGATE_TRY(text(target.emplace_back(), parse)(element));
+    }
+    return {};
+  };
+}
+
+Result<Endpoint> parse_endpoint(std::string_view value) {
+  Result<Endpoint> endpoint = Endpoint::parse(value);
+  if (!endpoint) return kBadConfig("is wrong: " + endpoint.error().message);
+  return endpoint;
+}
+
+Result<Endpoint> parse_public_address(std::string_view value) {
+  SMGATE_ASSIGN(Endpoint endpoint, parse_endpoint(value));
+  if (endpoint.port == 0 || endpoint.is_wildcard()) {
+    return kBadConfig("must be hosts and ports that a client can connect to.");
+  }
+  return endpoint;
+}
+
+Result<log::Level> parse_level(std::string_view value) {
+  if (value == "debug") return log::Level::kDebug;
+  if (value == "info") return log::Level::kInfo;
+  if (value == "warning") return log::Level::kWarning;
+  if (value == "error") return log::Level::kError;
+  return kBadConfig(R"(must be "debug", "info", "warning" or "error".)");
+}
+
+std::map<std::string_view, Section> settings_of(Config& config, const fs::path& folder) {
+  const Parser<fs::path> path = [=](std::string_view value) -> Result<fs::path> {
+    if (value.empty()) return kBadConfig("must name a path, or be left out.");
+    return folder / value;
+  };
+  auto& [server, tls, engine, store, limits, logging] = config;
+  return {
+      {"server",
+       {{"listen", text<Endpoint>(server.listen, parse_endpoint)},
+        {"admin_listen", text<Endpoint>(server.admin_listen, parse_endpoint)},
+        {"public_addresses", list<Endpoint>(server.public_addresses, parse_public_address)},
+        {"data", text(server.data, path)},
+        {"master_key_file", text(server.master_key_file, path)},
+        {"drain_timeout", duration(server.drain_timeout, 1, 3600)},
+        {"session_lifetime", duration(server.session_lifetime, 1, kDay)}}},
+      {"tls",
+       {{"certificate", text(tls.certificate, path)},
+        {"key", text(tls.key, path)},
+        {"root", text(tls.root, path)},
+        {"proxy_certificates", list(tls.proxy_certificates, path)}}},
+      {"engine",
+       {{"workers", count(engine.workers, 0, 1024)},
+        {"batch_items", count(engine.batch_items, 1, 16'384)},
+        {"batch_bytes", size(engine.batch_bytes, 64 * kKiB, kGiB)},
+        {"key_table_bytes", size(engine.key_table_bytes, 0, 64 * kGiB)}}},
+      {"store",
+       {{"cache_bytes", size(store.cache_bytes, 8 * kMiB, 1024 * kGiB)},
+        {"reserve_bytes", size(store.reserve_bytes, 0, kHuge)}}},
+      {"limits",
+       {{"max_body_bytes", size(limits.max_body_bytes, 1, 64 * kMiB)},
+        {"max_batch_items", count(limits.max_batch_items, 1, 16'384)},
+        {"max_batch_bytes", size(limits.max_batch_bytes, kMiB, 256 * kMiB)},
+        {"max_devices_per_envelope", count(limits.max_devices_per_envelope, 1, 8192)},
+        {"max_devices_per_user", count(limits.max_devices_per_user, 1, 1024)},
+        {"max_name_bytes", count(limits.max_name_bytes, 1, 128)},
+        {"max_mailbox_depth", count(limits.max_mailbox_depth, 1, 1'000'000'000)},
+        {"max_stored_bytes", size(limits.max_stored_bytes, kKiB, kHuge)},
+        {"retention", duration(limits.retention, 1, 3650 * kDay)},
+        {"max_window", count(limits.max_window, 1, 65'536)},
+        {"max_streams_per_caller", count(limits.max_streams_per_caller, 2, 1'000'000)},
+        {"stream_buffer_bytes", size(limits.stream_buffer_bytes, 64 * kKiB, kGiB)},
+        {"tenant_buffer_bytes", size(limits.tenant_buffer_bytes, 64 * kKiB, 1024 * kGiB)}}},
+      {"log", {{"level", text<log::Level>(logging.level, parse_level)}}},
+  };
+}
+
+template <class Map>
+std::string names_of(const Map& map) {
+  std::string names;
+  for (const auto& entry : map) names += (names.empty() ? "" : ", ") + std::string(entry.first);
+  return names;
+}
+
+Error error_at(const fs::path& file, const toml::source_region& where, const std::string& problem) {
+  return kBadConfig(file.string() + ", line " + std::to_string(where.begin.line) + ": " + problem);
+}
+
+Result<toml::table> parse_toml(const fs::path& file) {
+  SMGATE_ASSIGN(const Bytes content, read_file(file));
+  if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff")) {
+    return kBadConfig(file.string() + ", line 1: the file is UTF-16; save it as UTF-8.");
+  }
+  try {
+    return toml::parse(content);
+  } catch (const toml::parse_error& error) {
+    return error_at(file, error.source(), std::string(error.description()) + ".");
+  }
+}
+
+}  // namespace
+
+Result<Config> load_config(const fs::path& file) {
+  SMGATE_ASSIGN(const toml::table root, parse_toml(file));
+  Config config;
+  const auto sections = settings_of(config, file.parent_path());
+  for (const auto& [section_name, table] : root) {
+    const std::string heading(section_name.str());
+    const auto section = sections.find(heading);
+    if (section == sections.end() || !table.is_table()) {
+      return error_at(file, section_name.source(),
+                      "\"" + heading +
+                          "\" is not a [section]. Every setting stands under one of: " +
+                          names_of(sections) + ".");
+    }
+    for (const auto& [key, value] : *table.as_table()) {
+      const std::string name = heading + "." + std::string(key.str());
+      const auto setting = section->second.find(key.str());
+      if (setting == section->second.end()) {
+        return error_at(file, key.source(),
+                        name + " is not a setting. That section has: " + names_of(section->second));
+      }
+      if (const Status read = setting->second(value); !read) {
+        return error_at(file, value.source(), name + " " + read.error().message);
+      }
+    }
+  }
+
+  const Config::Tls& tls = config.tls;
+  if (tls.certificate.empty() != tls.key.empty() ||
+      (tls.root.empty() && (!tls.certificate.empty() || !tls.proxy_certificates.empty()))) {
+    return error_at(file, root["tls"].node()->source(),
+                    "tls.certificate needs tls.key, and any certificate needs tls.root.");
+  }
+  return config;
+}
+
+}  // namespace smgate::gateway

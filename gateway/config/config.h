@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "gateway/telemetry/log.h"
+
+namespace smgate::gateway {
+
+inline constexpr Reason kBadConfig{Code::kInvalidArgument, "BAD_CONFIG"};
+
+inline constexpr uint64_t kKiB = 1024;
+inline constexpr uint64_t kMiB = 1024 * kKiB;
+inline constexpr uint64_t kGiB = 1024 * kMiB;
+
+/// HOST:PORT, with an IPv6 host in brackets.
+struct Endpoint {
+  std::string host;  ///< Without brackets.
+  uint16_t port = 0;
+
+  static Result<Endpoint> parse(std::string_view text);
+  std::string to_string() const;
+  bool is_wildcard() const { return host == "0.0.0.0" || host == "::"; }
+};
+
+/// The settings, by the names that they have in the file. configs/smgate.toml explains each, and a
+/// test holds its values to these defaults.
+struct Config {
+  struct Server {
+    Endpoint listen{"127.0.0.1", 7443};
+    Endpoint admin_listen{"127.0.0.1", 7444};
+    std::vector<Endpoint> public_addresses;
+    std::filesystem::path data = "smgate-data";
+    std::filesystem::path master_key_file;
+    std::chrono::seconds drain_timeout{10};
+    std::chrono::seconds session_lifetime = std::chrono::hours(1);
+  } server;
+
+  struct Tls {
+    std::filesystem::path certificate;
+    std::filesystem::path key;
+    std::filesystem::path root;
+    std::vector<std::filesystem::path> proxy_certificates;
+  } tls;
+
+  struct Engine {
+    uint64_t workers = 0;
+    uint64_t batch_items = 256;
+    uint64_t batch_bytes = 8 * kMiB;
+    uint64_t key_table_bytes = 64 * kMiB;
+  } engine;
+
+  struct Store {
+    uint64_t cache_bytes = 128 * kMiB;
+    uint64_t reserve_bytes = 256 * kMiB;
+  } store;
+
+  struct Limits {
+    uint64_t max_body_bytes = 3 * kMiB;
+    uint64_t max_batch_items = 1024;
+    uint64_t max_batch_bytes = 8 * kMiB;
+    uint64_t max_devices_per_envelope = 5000;
+    uint64_t max_devices_per_user = 16;
+    uint64_t max_name_bytes = 128;
+    uint64_t max_mailbox_depth = 100'000;
+    uint64_t max_stored_bytes = 64 * kGiB;
+    std::chrono::seconds retention = std::chrono::days(30);
+    uint64_t max_window = 4096;
+    uint64_t max_streams_per_caller = 64;
+    uint64_t stream_buffer_bytes = 4 * kMiB;
+    uint64_t tenant_buffer_bytes = 128 * kMiB;
+
+    /// `max_batch_bytes`, raised if need be to fit the longest body with its capsules.
+    uint64_t request_bytes() const { return std::max(max_batch_bytes, max_body_bytes + 4 * kMiB); }
+  } limits;
+
+  struct Log {
+    log::Level level = log::Level::kInfo;
+  } log;
+};
+
+/// Reads a TOML file. Every error names the file and the line. Paths are relative to the file.
+Result<Config> load_config(const std::filesystem::path& file);
+
+}  // namespace smgate::gateway

@@ -1,0 +1,58 @@
+#include "gateway/custody/opening.h"
+
+#include "base/reasons.h"
+#include "envelope/errors.h"
+#include "envelope/header.h"
+#include "envelope/open.h"
+
+namespace smgate::gateway {
+namespace {
+
+const DeviceKey* held_key_for(const OpeningJob& job) {
+  const Result<uint32_t> version =
+      envelope::key_version_for(job.delivery->envelope(), *job.header, job.reader->address);
+  return version ? job.reader->encryption_keys.find(*version) : nullptr;
+}
+
+void refuse(const Context& context, const OpeningJob& job) {
+  context.counters.fault("cannot_open", "A message in gateway custody could not be opened");
+  *job.delivery->mutable_error() = envelope::to_proto(
+      reason::kCannotOpen("A message from " + envelope::to_string(job.header->sender()) +
+                          " could not be opened; ask for it to be sent again."));
+}
+
+void release(const OpeningJob& job, envelope::OpenJob& opened) {
+  v1::OpenedMessage& message = *job.delivery->mutable_opened();
+  *message.mutable_header() = *job.header;
+  message.set_plaintext(std::move(opened.message));
+  if (job.header->receipt_wanted() && job.delivery->role() == v1::ROLE_RECIPIENT) {
+    message.set_receipt(opened.receipt.copy());
+  }
+}
+
+}  // namespace
+
+void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
+  std::vector<const OpeningJob*> keyed;
+  std::vector<envelope::OpenJob> opens;
+  opens.reserve(jobs.size());
+  for (const OpeningJob& job : jobs) {
+    const DeviceKey* key = held_key_for(job);
+    if (key == nullptr) {
+      refuse(context, job);
+      continue;
+    }
+    keyed.push_back(&job);
+    opens.push_back({.envelope = &job.delivery->envelope(),
+                     .header = job.header,
+                     .tenant = job.tenant->settings().name(),
+                     .reader = &job.reader->address,
+                     .key = &key->pair.private_key});
+  }
+  envelope::open_verified(context.engine, opens);
+  for (size_t i = 0; i < opens.size(); ++i) {
+    opens[i].status ? release(*keyed[i], opens[i]) : refuse(context, *keyed[i]);
+  }
+}
+
+}  // namespace smgate::gateway

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "gateway/store/vault.h"
+#include "smgate/v1/common.pb.h"
+
+namespace smgate::gateway {
+
+/// Who the deployment is. First start makes it. Thread-safe once loaded.
+class Identity {
+ public:
+  /// How clients reach this gateway, which is known only once it listens.
+  struct Front {
+    v1::Contact contact;
+    std::vector<engine::Digest> certificate_hashes;
+  };
+
+  Status load(const engine::Engine& engine, Vault& deployment);
+
+  const engine::KeyPair& key() const { return key_; }
+  const std::string& operator_token() const { return operator_token_; }
+
+  std::shared_ptr<const Front> front() const;
+  /// Fills in the contact's key.
+  void set_front(Front front);
+
+ private:
+  engine::KeyPair key_;
+  std::string operator_token_;
+
+  mutable std::mutex mutex_;  ///< Guards `front_`.
+  std::shared_ptr<const Front> front_ = std::make_shared<Front>();
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "envelope/types.h"
+#include "gateway/batcher/fair_queue.h"
+#include "gateway/batcher/turns.h"
+#include "gateway/context.h"
+#include "gateway/directory/directory.h"
+#include "gateway/directory/grants.h"
+
+namespace smgate::gateway {
+
+/// One tenant: its keys and its directory. Thread-safe.
+class Tenant {
+ public:
+  /// Derived from the tenant's data key.
+  struct Keys {
+    engine::Mac tokens;             ///< Authenticates its tokens.
+    engine::Mac letters;            ///< Hides message ids and fingerprints from the store.
+    envelope::ReceiptKey receipts;  ///< For senders in gateway custody.
+  };
+
+  Tenant(const Context& context, TenantId id, v1::Tenant settings, const DataKey& data_key);
+  Status load();
+
+  TenantId id() const { return id_; }
+  const v1::Tenant& settings() const { return settings_; }
+  Share share() const { return {id_, settings_.weight()}; }
+  const Keys& keys() const { return keys_; }
+  const Vault& vault() const { return vault_; }
+
+  Directory& directory() { return directory_; }
+  const Directory& directory() const { return directory_; }
+  Grants& grants() { return grants_; }
+  const Grants& grants() const { return grants_; }
+
+  /// Whoever writes the tenant's records or commits its mail holds the turn. So mail is never
+  /// addressed under a directory that is changing, and a long import cannot starve it.
+  Turns& turns() { return turns_; }
+
+  /// `listener` is called after a device or a token has been revoked.
+  void set_revocation_listener(std::function<void()> listener);
+  void announce_revocation();
+
+ private:
+  TenantId id_;
+  v1::Tenant settings_;
+  Keys keys_;
+  Vault vault_;
+  Directory directory_;
+  Grants grants_;
+  Turns turns_;
+
+  std::mutex listener_mutex_;
+  std::function<void()> revocation_listener_;
+};
+
+using TenantRef = std::shared_ptr<Tenant>;
+
+/// All the tenants. Their data keys are in the deployment's vault, under the master key.
+/// Thread-safe.
+class Tenants {
+ public:
+  Tenants(const Context& context, Vault& deployment) : context_(context), deployment_(deployment) {}
+
+  Status load();
+  /// Blocks until the tenant is on disk.
+  Result<TenantRef> create(v1::Tenant settings);
+
+  Result<TenantRef> find(std::string_view name) const;
+  /// Null if there is none.
+  TenantRef find(TenantId id) const;
+  std::vector<TenantRef> list_after(std::string_view name, size_t count = SIZE_MAX) const;
+
+ private:
+  Result<TenantRef> install(TenantId id, v1::Tenant settings, const DataKey& data_key);
+
+  const Context& context_;
+  std::mutex create_mutex_;  ///< Guards writes to `deployment_`.
+  Vault& deployment_;
+
+  mutable std::shared_mutex mutex_;  ///< Guards the two below.
+  std::map<std::string, TenantRef, std::less<>> by_name_;
+  std::unordered_map<TenantId, TenantRef> by_id_;
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "engine/types.h"
+#include "gateway/store/ids.h"
+#include "smgate/v1/directory.pb.h"
+
+namespace smgate::gateway {
+
+struct DeviceKey {
+  uint32_t version = 1;
+  engine::KeyPair pair;  ///< The private half is zero unless the gateway holds it.
+};
+
+/// Oldest first, and never empty.
+class KeyRing : public std::vector<DeviceKey> {
+ public:
+  using vector::vector;
+
+  const DeviceKey& current() const { return back(); }
+  const DeviceKey* find(uint32_t version) const;
+};
+
+struct Device {
+  MailboxId mailbox{};
+  v1::Address address;
+  bool gateway_custody = false;
+  bool revoked = false;
+  KeyRing signing_keys;
+  KeyRing encryption_keys;
+
+  /// Whether it holds its own keys, and these are the current ones.
+  bool has_keys(ByteView signing, ByteView encryption) const;
+};
+
+struct PendingInvitation {
+  std::string device;
+  engine::Digest code_hash{};
+  Time expires_at{};
+};
+
+/// Once in the directory a user is never changed, only replaced, so readers need no lock.
+struct User {
+  uint64_t record_id = 0;
+  std::string id;
+  std::vector<Device> devices;
+  std::vector<PendingInvitation> invitations;
+
+  const Device* find_device(std::string_view name) const;
+
+  v1::User to_proto() const;
+  Bytes to_record() const;
+  static Result<User> from_record(uint64_t record_id, ByteView bytes);
+};
+
+using UserRef = std::shared_ptr<const User>;
+using DeviceRef = std::shared_ptr<const Device>;
+
+}  // namespace smgate::gateway

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "gateway/directory/access.h"
+#include "gateway/relay/mail.h"
+
+namespace smgate::gateway {
+
+/// How far a send time may lead the gateway's clock, and trail it.
+inline constexpr std::chrono::minutes kMaxLead{5};
+inline constexpr std::chrono::hours kReplayWindow{24};
+
+/// One submission, on its way from its stream to the store.
+struct Applicant {
+  const Caller* caller = nullptr;
+  v1::Submission* submission = nullptr;  ///< Admission turns a draft into an envelope.
+  v1::SubmitResult* result = nullptr;
+
+  // Set once it is known who sent which message. From then on even a refusal goes to the store,
+  // because a message that was accepted before must get its first result, whatever has changed.
+  std::shared_ptr<Letter> letter;
+  Fingerprint fingerprint{};
+  Time sent_at{};
+
+  std::shared_ptr<Mail> mail;  ///< Set if admitted.
+
+  bool refused() const { return result->has_error(); }
+  void refuse(const Error& error) const;
+};
+
+/// The checks that need no order: form, authority, size, digest, signature and time. Seals drafts
+/// and covers. The applicants may belong to different tenants, and batches may run in parallel.
+void admit(const Context& context, std::span<Applicant* const> applicants);
+
+/// What admitting the submission will cost the engine.
+size_t admission_cost(const v1::Submission& submission);
+
+}  // namespace smgate::gateway

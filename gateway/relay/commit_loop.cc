@@ -1,0 +1,167 @@
+#include "gateway/relay/commit_loop.h"
+
+#include "base/reasons.h"
+#include "gateway/relay/routing.h"
+
+namespace smgate::gateway {
+namespace {
+
+using namespace std::literals;
+
+/// Tenants share each sync, so one tenant's commit must not take long to write.
+constexpr size_t kCommitBytes = 4 * kMiB;
+
+/// Why the store did not take a submission that the relay had no objection to.
+Error refusal_for(Verdict::Kind kind) {
+  switch (kind) {
+    case Verdict::kConflict:
+      return reason::kIdReused(
+          "The sender has used this message id for other content. A retry must resend the same "
+          "bytes, and a new message needs a new id.");
+    case Verdict::kAllFull:
+      return reason::kMailboxFull("Every mailbox that the message is for is full.", 30s);
+    case Verdict::kOverQuota:
+      return reason::kQuotaExceeded("The tenant has reached its limit of stored mail.", 30s);
+    default:
+      return reason::kBadSendTime(
+          "The send time is from before the oldest message id that the gateway remembers; check "
+          "both clocks.");
+  }
+}
+
+}  // namespace
+
+CommitLoop::CommitLoop(const Context& context, Tenant& tenant, Strand& strand,
+                       const std::atomic<bool>& disk_is_full, Publish publish)
+    : context_(context),
+      tenant_(tenant),
+      strand_(strand),
+      disk_is_full_(disk_is_full),
+      publish_(std::move(publish)) {}
+
+void CommitLoop::add(Errand errand) {
+  waiting_.push_back(std::move(errand));
+  start();
+}
+
+void CommitLoop::start() {
+  if (busy_ || waiting_.empty()) return;
+  busy_ = true;
+  Turns::Turn turn = tenant_.turns().take_or_queue([this](Turns::Turn given) {
+    strand_.post([this, given = std::move(given)]() mutable { commit(std::move(given)); });
+  });
+  if (turn) commit(std::move(turn));
+}
+
+void CommitLoop::commit(Turns::Turn turn) {
+  turn_ = std::move(turn);
+  const Config::Limits& limits = context_.config.limits;
+  auto batch = std::make_shared<MailBatch>(
+      MailBatch{tenant_.vault().version(),
+                {limits.max_stored_bytes, static_cast<uint32_t>(limits.max_mailbox_depth)},
+                context_.now()});
+
+  for (size_t bytes = 0; !waiting_.empty() && bytes < kCommitBytes; waiting_.pop_front()) {
+    const Errand& errand = committing_.emplace_back(std::move(waiting_.front()));
+    bytes += errand.bytes;
+    for (const auto& [sequence, receipt] : errand.settlements) {
+      batch->acknowledgements.push_back({sequence, receipt.mail ? receipt.mail->letter : nullptr});
+    }
+    for (Applicant& applicant : errand.applicants) {
+      if (applicant.letter) stage(applicant, *batch);
+    }
+  }
+  context_.counters.commits.count(batch->acknowledgements.size() + batch->submissions.size());
+  context_.store.mail().commit(tenant_.id(), std::move(batch), [this](Result<MailResult> result) {
+    strand_.post([this, result = std::move(result)] { finish(result); });
+  });
+}
+
+void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
+  if (!applicant.refused() && disk_is_full_) {
+    applicant.refuse(reason::kDiskFull(
+        "The gateway's disk is nearly full, so it takes no new mail until space is freed.", 5s));
+  }
+  routes_.push_back(applicant.refused() ? std::vector<DeviceRef>()
+                                        : route(tenant_.directory(), applicant));
+  batch.submissions.push_back({applicant.letter, applicant.fingerprint, applicant.sent_at});
+}
+
+void CommitLoop::finish(const Result<MailResult>& result) {
+  turn_.reset();
+  Status status;
+  std::vector<Posted> posted;
+  if (result) {
+    posted = conclude(*result);
+  } else {
+    context_.counters.fault("commit_failed", result.error().message);
+    status = result.error();
+    std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(committing_));
+  }
+  routes_.clear();
+  const std::vector<Errand> errands = std::exchange(committing_, {});
+
+  // The next commit starts first, so that the disk works while this one is announced.
+  busy_ = false;
+  start();
+  publish_(posted);
+  for (const Errand& errand : errands) errand.done(status);
+}
+
+std::vector<Posted> CommitLoop::conclude(const MailResult& result) {
+  std::vector<Posted> posted;
+  posted.reserve(result.receipts.size() + result.submissions.size());
+
+  auto verdict = result.receipts.begin();
+  for (Errand& errand : committing_) {
+    for (Settlement& settlement : errand.settlements) {
+      if (verdict->kind == Verdict::kStored) {
+        settlement.receipt.sequence = verdict->first_sequence;
+        posted.push_back(std::move(settlement.receipt));
+      } else if (verdict->kind == Verdict::kAllFull) {
+        context_.counters.fault("receipt_dropped", "A sender's mailbox has no room for a receipt");
+      }
+      ++verdict;
+    }
+  }
+  context_.counters.acknowledged += result.receipts.size();
+
+  verdict = result.submissions.begin();
+  auto devices = routes_.begin();
+  for (const Errand& errand : committing_) {
+    for (Applicant& applicant : errand.applicants) {
+      if (!applicant.letter) continue;
+      answer(applicant, *verdict);
+      Sequence sequence = verdict->first_sequence;
+      for (size_t copy = 0; verdict->kind == Verdict::kStored && copy < devices->size(); ++copy) {
+        DeviceRef& device = (*devices)[copy];
+        if (std::ranges::count(verdict->skipped, device->mailbox) > 0) continue;
+        posted.push_back({sequence++, std::move(device), applicant.mail, copy});
+      }
+      ++verdict;
+      ++devices;
+    }
+  }
+  return posted;
+}
+
+void CommitLoop::answer(Applicant& applicant, const Verdict& verdict) {
+  const bool duplicate = verdict.kind == Verdict::kDuplicate;
+  if (verdict.kind != Verdict::kStored && !duplicate) {
+    if (!applicant.refused() || verdict.kind == Verdict::kConflict) {
+      applicant.refuse(refusal_for(verdict.kind));
+    }
+    return;
+  }
+  ++(duplicate ? context_.counters.duplicates : context_.counters.accepted);
+  v1::Acceptance& acceptance = *applicant.result->mutable_accepted();
+  acceptance.set_accepted_at_ms(to_unix_ms(verdict.accepted_at));
+  acceptance.set_duplicate(duplicate);
+  for (const MailboxId mailbox : verdict.skipped) {
+    if (const DeviceRef device = tenant_.directory().owner_of(mailbox)) {
+      *acceptance.add_skipped() = device->address;
+    }
+  }
+}
+
+}  // namespace smgate::gateway

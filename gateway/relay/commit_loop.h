@@ -1,0 +1,53 @@
+#pragma once
+
+#include "gateway/batcher/worker_pool.h"
+#include "gateway/relay/admission.h"
+#include "gateway/relay/receipts.h"
+
+namespace smgate::gateway {
+
+/// Carries one tenant's submissions and acknowledgements to the store, in order. One commit is out
+/// at a time, and whatever arrives meanwhile makes the next. Use it on the tenant's strand.
+class CommitLoop {
+ public:
+  struct Errand {
+    std::span<Applicant> applicants;  ///< Admitted or refused. `done` must keep them alive.
+    std::vector<Settlement> settlements;
+    size_t bytes = 0;
+    /// On success every applicant has its result. A failure also fails all the errands behind it,
+    /// since letting them through would put them ahead of this one's retry.
+    Completion<void> done;
+  };
+
+  /// Is given the deliveries of each commit once they are on disk, in order.
+  using Publish = std::function<void(std::span<const Posted>)>;
+
+  CommitLoop(const Context& context, Tenant& tenant, Strand& strand,
+             const std::atomic<bool>& disk_is_full, Publish publish);
+
+  void add(Errand errand);
+
+ private:
+  void start();
+  void commit(Turns::Turn turn);
+  void stage(Applicant& applicant, MailBatch& batch);
+  void finish(const Result<MailResult>& result);
+  std::vector<Posted> conclude(const MailResult& result);
+  void answer(Applicant& applicant, const Verdict& verdict);
+
+  const Context& context_;
+  Tenant& tenant_;
+  Strand& strand_;
+  const std::atomic<bool>& disk_is_full_;
+  Publish publish_;
+
+  std::deque<Errand> waiting_;
+  bool busy_ = false;
+
+  // The commit that is out.
+  Turns::Turn turn_;
+  std::vector<Errand> committing_;
+  std::vector<std::vector<DeviceRef>> routes_;  ///< For each of its submissions.
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,85 @@
+#include "gateway/relay/mailroom.h"
+
+#include "gateway/refusals.h"
+
+namespace smgate::gateway {
+
+Mailroom::Mailroom(Workshop& workshop, TenantRef tenant)
+    : workshop_(workshop),
+      tenant_(std::move(tenant)),
+      strand_(workshop.workers),
+      commits_(workshop.context, *tenant_, strand_, workshop.disk_is_full,
+               [this](std::span<const Posted> posted) { publish(posted); }),
+      published_(workshop.context.store.mail().head(tenant_->id())) {
+  tenant_->set_revocation_listener([this] { post([this] { check_callers(); }); });
+}
+
+Mailroom::~Mailroom() { tenant_->set_revocation_listener(nullptr); }
+
+Status Mailroom::enter(const std::shared_ptr<Visitor>& visitor) {
+  if (workshop_.draining) return shutting_down();
+  // Asked again, since a revocation just after the call's own check would not find this stream.
+  SMGATE_TRY(visitor->caller().check_standing(workshop_.context.now()));
+  size_t& streams = streams_by_subject_[visitor->caller().subject()];
+  if (streams >= workshop_.context.config.limits.max_streams_per_caller) {
+    return overloaded("streams open for this device or token");
+  }
+  ++streams;
+  visitors_.insert(visitor);
+  return {};
+}
+
+void Mailroom::leave(const std::shared_ptr<Visitor>& visitor) {
+  if (visitors_.erase(visitor) == 0) return;
+  const auto streams = streams_by_subject_.find(visitor->caller().subject());
+  if (--streams->second == 0) streams_by_subject_.erase(streams);
+}
+
+void Mailroom::check_callers() {
+  const Time now = workshop_.context.now();
+  for (const auto& visitor : visitors_) {
+    const Status standing = visitor->caller().check_standing(now);
+    if (!standing) visitor->abort(standing.error());
+  }
+}
+
+void Mailroom::drain() {
+  for (const auto& visitor : visitors_) visitor->wind_down(shutting_down());
+}
+
+void Mailroom::listen(Listener& listener, std::span<const MailboxId> mailboxes) {
+  if (mailboxes.empty()) feeds_.push_back(&listener);
+  for (const MailboxId mailbox : mailboxes) listeners_.emplace(mailbox, &listener);
+}
+
+void Mailroom::stop_listening(Listener& listener, std::span<const MailboxId> mailboxes) {
+  if (mailboxes.empty()) std::erase(feeds_, &listener);
+  for (const MailboxId mailbox : mailboxes) {
+    auto [at, end] = listeners_.equal_range(mailbox);
+    while (at != end) at = at->second == &listener ? listeners_.erase(at) : std::next(at);
+  }
+}
+
+Status Mailroom::reserve(size_t bytes) {
+  if (reserved_ >= workshop_.context.config.limits.tenant_buffer_bytes) {
+    return overloaded("of this tenant's messages in progress");
+  }
+  reserved_ += bytes;
+  return {};
+}
+
+void Mailroom::publish(std::span<const Posted> posted) {
+  if (posted.empty()) return;
+  published_ = posted.back().sequence;
+  std::unordered_set<Listener*> offered(feeds_.begin(), feeds_.end());
+  for (const Posted& delivery : posted) {
+    for (Listener* feed : feeds_) feed->offer(delivery);
+    for (auto [at, end] = listeners_.equal_range(delivery.device->mailbox); at != end; ++at) {
+      at->second->offer(delivery);
+      offered.insert(at->second);
+    }
+  }
+  for (Listener* listener : offered) listener->flush();
+}
+
+}  // namespace smgate::gateway

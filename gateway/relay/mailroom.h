@@ -1,0 +1,78 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "gateway/relay/commit_loop.h"
+#include "gateway/relay/workshop.h"
+
+namespace smgate::gateway {
+
+/// An open stream, as its mailroom sees it.
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+
+  virtual const Caller& caller() const = 0;
+  /// Takes no more requests, answers those that it has, and then ends with `status`.
+  virtual void wind_down(Status status) = 0;
+  /// Ends at once.
+  virtual void abort(const Error& error) = 0;
+};
+
+/// A stream that wants mail as it is committed.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  /// Called in order of sequence.
+  virtual void offer(const Posted& posted) = 0;
+  /// Called after a commit's last offer.
+  virtual void flush() = 0;
+};
+
+/// The one owner of a tenant's live state: its streams, and its commits. All of it is touched only
+/// on the mailroom's strand, so `post` is the only call that other threads may make.
+class Mailroom {
+ public:
+  Mailroom(Workshop& workshop, TenantRef tenant);
+  ~Mailroom();
+
+  void post(Task task) { strand_.post(std::move(task)); }
+
+  Workshop& workshop() const { return workshop_; }
+  const Tenant& tenant() const { return *tenant_; }
+  CommitLoop& commits() { return commits_; }
+  /// All the mail up to here is in the store, and all later mail will be offered to listeners.
+  Sequence published() const { return published_; }
+
+  Status enter(const std::shared_ptr<Visitor>& visitor);
+  void leave(const std::shared_ptr<Visitor>& visitor);
+  /// Ends the streams whose tokens have expired or been revoked.
+  void check_callers();
+  void drain();
+
+  /// With no mailboxes, `listener` is offered all the tenant's mail.
+  void listen(Listener& listener, std::span<const MailboxId> mailboxes);
+  void stop_listening(Listener& listener, std::span<const MailboxId> mailboxes);
+
+  /// Counts requests that are in memory, against the tenant's limit.
+  Status reserve(size_t bytes);
+  void release(size_t bytes) { reserved_ -= bytes; }
+
+ private:
+  void publish(std::span<const Posted> posted);
+
+  Workshop& workshop_;
+  TenantRef tenant_;
+  Strand strand_;
+  CommitLoop commits_;
+  Sequence published_;
+  size_t reserved_ = 0;
+
+  std::unordered_set<std::shared_ptr<Visitor>> visitors_;
+  std::unordered_map<uint64_t, size_t> streams_by_subject_;
+  std::unordered_multimap<MailboxId, Listener*> listeners_;
+  std::vector<Listener*> feeds_;
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "gateway/relay/workshop.h"
+
+namespace smgate::gateway {
+
+/// Packs one subscription's deliveries into responses, has those in gateway custody opened, and
+/// lets the responses out in the order in which they were packed. Use it on the tenant's strand.
+class Outbox {
+ public:
+  /// Runs a task on the strand, from any thread, and keeps the outbox's owner alive until then.
+  using Poster = std::function<void(Task)>;
+
+  Outbox(Workshop& workshop, const Tenant& tenant, uint64_t epoch,
+         std::function<Poster()> make_poster)
+      : workshop_(workshop), tenant_(tenant), epoch_(epoch), make_poster_(std::move(make_poster)) {}
+
+  /// Returns the bytes that the delivery counts for.
+  size_t add(const Posted& posted);
+  /// Ends the response being packed, or an empty one, with `news` merged into it.
+  void close(const v1::SubscribeResponse& news, size_t news_bytes);
+
+  bool is_packing() const { return packing_ != nullptr; }
+  bool empty() const { return !packing_ && closed_.empty(); }
+
+  /// Calls `write(response, bytes)` for each response that is ready.
+  template <class Write>
+  void drain_into(Write write) {
+    for (; !closed_.empty() && closed_.front()->ready; closed_.pop_front()) {
+      write(closed_.front()->response, closed_.front()->bytes);
+    }
+  }
+
+ private:
+  struct Parcel {
+    v1::SubscribeResponse response;
+    size_t bytes = 0;
+    std::vector<std::pair<Posted, v1::Delivery*>> to_open;
+    bool ready = false;
+  };
+
+  Parcel& packing();
+  void dispatch();
+
+  Workshop& workshop_;
+  const Tenant& tenant_;
+  const uint64_t epoch_;
+  const std::function<Poster()> make_poster_;
+
+  std::shared_ptr<Parcel> packing_;
+  std::deque<std::shared_ptr<Parcel>> closed_;
+  uint64_t acks_settled_ = 0;  ///< Every response repeats the latest count.
+};
+
+}  // namespace smgate::gateway

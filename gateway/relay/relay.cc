@@ -1,0 +1,84 @@
+#include "gateway/relay/relay.h"
+
+#include "gateway/relay/submit_stream.h"
+#include "gateway/relay/subscription.h"
+
+namespace smgate::gateway {
+namespace {
+
+template <class Stream, class Response>
+std::shared_ptr<Stream> open_stream(Mailroom& mailroom, Caller caller, OutletPtr<Response> outlet) {
+  auto stream = std::make_shared<Stream>(mailroom, std::move(caller), std::move(outlet));
+  stream->start();
+  return stream;
+}
+
+}  // namespace
+
+Relay::Relay(const Context& context, WorkerPool& workers, WorkerPool& readers)
+    : workshop_(context, workers, readers) {}
+
+Relay::~Relay() = default;
+
+InletPtr<v1::SubmitRequest> Relay::submit(Caller caller, OutletPtr<v1::SubmitResponse> outlet) {
+  Mailroom& mailroom = mailroom_of(caller.tenant);
+  return open_stream<SubmitStream>(mailroom, std::move(caller), std::move(outlet));
+}
+
+InletPtr<v1::SubscribeRequest> Relay::subscribe(Caller caller,
+                                                OutletPtr<v1::SubscribeResponse> outlet) {
+  Mailroom& mailroom = mailroom_of(caller.tenant);
+  return open_stream<Subscription>(mailroom, std::move(caller), std::move(outlet));
+}
+
+v1::Limits Relay::limits() const {
+  const Config::Limits& configured = workshop_.context.config.limits;
+  const auto narrow = [](auto value) { return static_cast<uint32_t>(value); };
+  v1::Limits limits;
+  limits.set_max_body_bytes(narrow(configured.max_body_bytes));
+  limits.set_max_batch_items(narrow(configured.max_batch_items));
+  limits.set_max_batch_bytes(narrow(configured.request_bytes()));
+  limits.set_max_devices_per_envelope(narrow(configured.max_devices_per_envelope));
+  limits.set_max_devices_per_user(narrow(configured.max_devices_per_user));
+  limits.set_max_name_bytes(narrow(configured.max_name_bytes));
+  limits.set_max_mailbox_depth(narrow(configured.max_mailbox_depth));
+  limits.set_max_stored_bytes(configured.max_stored_bytes);
+  limits.set_retention_seconds(narrow(configured.retention.count()));
+  limits.set_max_window(narrow(configured.max_window));
+  return limits;
+}
+
+void Relay::watch() {
+  const Context& context = workshop_.context;
+  const bool full = context.store.free_bytes() < context.config.store.reserve_bytes;
+  if (workshop_.disk_is_full.exchange(full) != full) {
+    if (full) {
+      context.counters.fault("disk_full", "Free space is under store.reserve_bytes; refusing mail");
+    } else {
+      log::info("There is free space again; accepting mail");
+    }
+  }
+  tell_mailrooms(&Mailroom::check_callers);
+}
+
+void Relay::drain() {
+  workshop_.draining = true;
+  tell_mailrooms(&Mailroom::drain);
+}
+
+Mailroom& Relay::mailroom_of(const TenantRef& tenant) {
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Mailroom>& mailroom = mailrooms_[tenant->id()];
+  if (!mailroom) mailroom = std::make_unique<Mailroom>(workshop_, tenant);
+  return *mailroom;
+}
+
+void Relay::tell_mailrooms(void (Mailroom::*action)()) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& entry : mailrooms_) {
+    Mailroom* mailroom = entry.second.get();
+    mailroom->post([mailroom, action] { (mailroom->*action)(); });
+  }
+}
+
+}  // namespace smgate::gateway

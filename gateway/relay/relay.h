@@ -1,0 +1,36 @@
+#pragma once
+
+#include "gateway/relay/workshop.h"
+#include "gateway/stream.h"
+
+namespace smgate::gateway {
+
+class Mailroom;
+
+/// Carries mail for all tenants, under the delivery contract of docs/api.md. Thread-safe. Both
+/// pools must stop, and the store must close, before it is destroyed.
+class Relay {
+ public:
+  Relay(const Context& context, WorkerPool& workers, WorkerPool& readers);
+  ~Relay();
+
+  /// The caller's scope has been checked; which users it covers is checked here.
+  InletPtr<v1::SubmitRequest> submit(Caller caller, OutletPtr<v1::SubmitResponse> outlet);
+  InletPtr<v1::SubscribeRequest> subscribe(Caller caller, OutletPtr<v1::SubscribeResponse> outlet);
+  v1::Limits limits() const;
+
+  /// Ends the streams whose tokens have expired, and looks at the free space. Call it often.
+  void watch();
+  /// Refuses new streams, and ends the open ones once they have answered what they had taken.
+  void drain();
+
+ private:
+  Mailroom& mailroom_of(const TenantRef& tenant);
+  void tell_mailrooms(void (Mailroom::*action)());
+
+  Workshop workshop_;
+  std::mutex mutex_;  ///< Guards the map. A mailroom, once made, lasts as long as the relay.
+  std::unordered_map<TenantId, std::unique_ptr<Mailroom>> mailrooms_;
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "gateway/relay/relay_stream.h"
+
+namespace smgate::gateway {
+
+/// One Submit call. Its requests are admitted in parallel, and committed and answered in order.
+class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitResponse> {
+ public:
+  using RelayStream::RelayStream;
+
+ private:
+  struct Batch {
+    v1::SubmitRequest request;
+    v1::SubmitResponse response;
+    std::vector<Applicant> applicants;
+    size_t bytes = 0;
+    bool admitted = false;
+  };
+
+  Status take(v1::SubmitRequest request, size_t wire_bytes) override;
+  void advance() override;
+  bool is_idle() const override { return unanswered_ == 0; }
+  void detach() override;
+
+  void answer(const Batch& batch, const Status& committed);
+
+  std::deque<std::shared_ptr<Batch>> admitting_;
+  size_t unanswered_ = 0;
+};
+
+}  // namespace smgate::gateway

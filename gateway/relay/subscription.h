@@ -1,0 +1,63 @@
+#pragma once
+
+#include "gateway/relay/outbox.h"
+#include "gateway/relay/relay_stream.h"
+
+namespace smgate::gateway {
+
+/// One Subscribe call: a cursor over the tenant's sequence, and a filter on mailboxes.
+///
+/// It is either behind or live. Behind, it reads pages from the store. Live, it is handed each
+/// commit's mail from memory. When its window or its buffer is full it falls behind again and keeps
+/// nothing more, so a slow reader costs only those two.
+class Subscription final : public RelayStream<v1::SubscribeRequest, v1::SubscribeResponse>,
+                           private Listener {
+ public:
+  Subscription(Mailroom& room, Caller who, OutletPtr<v1::SubscribeResponse> outlet);
+
+ private:
+  using Routes = std::unordered_map<Sequence, std::optional<ReceiptRoute>>;
+
+  Status take(v1::SubscribeRequest request, size_t wire_bytes) override;
+  void advance() override;
+  bool is_idle() const override;
+  bool wants_request() const override;
+  void detach() override;
+  void offer(const Posted& posted) override;
+  void flush() override { proceed(); }
+
+  Status begin(const v1::Subscription& start);
+  bool can_deliver() const { return in_flight_.size() < window_ && has_room(); }
+  void deliver(const Posted& posted);
+  MailQuery query() const;
+  void read_backlog();
+  void report_to_reader();
+
+  void take_acks(v1::SubscribeRequest request);
+  void acknowledge(const v1::SubscribeRequest& request, Routes routes);
+
+  const uint64_t epoch_;
+  Outbox outbox_;
+
+  bool begun_ = false;
+  std::vector<MailboxId> mailboxes_;  ///< Empty means all that the token covers.
+  size_t window_ = 0;
+
+  Sequence cursor_ = 0;  ///< Everything up to here has been delivered or passed over.
+  bool live_ = false;
+  bool reading_backlog_ = false;
+  bool missed_ = false;  ///< Mail was committed that the read in progress will not see.
+  Routes in_flight_;     ///< Delivered and not yet acknowledged.
+
+  bool looking_up_acks_ = false;
+  uint64_t acks_taken_ = 0;
+  uint64_t acks_settled_ = 0;
+
+  // News that waits for room in the buffer.
+  bool has_caught_up_ = false;
+  bool reported_catching_up_ = false;
+  uint64_t acks_reported_ = 0;
+  google::protobuf::RepeatedPtrField<v1::AckFailure> ack_failures_;
+};
+
+}  // namespace smgate::gateway

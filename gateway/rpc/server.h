@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "gateway/services.h"
+
+namespace smgate::gateway {
+
+/// A TLS key and its certificate chain, as PEM.
+struct TlsIdentity {
+  std::string key;
+  std::string chain;
+};
+
+/// One gRPC listener, with health checks and reflection.
+class RpcServer {
+ public:
+  enum class Audience {
+    kTenants,  ///< Login, the relay and the directory, for devices and backends.
+    kOperator  ///< Administration and the directory.
+  };
+
+  static Result<std::unique_ptr<RpcServer>> start(const Services& services, Audience audience,
+                                                  const Endpoint& address, const TlsIdentity& tls);
+  /// Cancels whatever is still running, and waits for it to end.
+  virtual ~RpcServer() = default;
+
+  virtual uint16_t port() const = 0;
+  /// Makes health checks answer NOT_SERVING.
+  virtual void announce_drain() = 0;
+  /// Takes no more calls, and waits for the running ones, which it cancels at `deadline`.
+  virtual void shut_down(std::chrono::system_clock::time_point deadline) = 0;
+};
+
+}  // namespace smgate::gateway

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <deque>
+#include <mutex>
+
+#include "gateway/rpc/call.h"
+#include "gateway/stream.h"
+
+namespace smgate::gateway {
+
+/// It carries bytes, not messages, because gRPC reports a request that does not parse as if the
+/// client had closed its side, and such a client deserves to be told.
+using RawReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+/// Joins a gRPC stream to the core.
+///
+/// Lifetime: gRPC's claim on the reactor is `self_`, given up in OnDone; the core's is its
+/// OutletPtr, which may last longer. OnDone comes only after Finish, and `mutex_` makes sure that
+/// no operation starts after Finish, so the core's late calls touch nothing of gRPC's.
+///
+/// Cancellation: the reactor finishes at once, by itself. The core hears of it through `on_end`.
+template <class Request, class Response>
+class StreamReactor final : public RawReactor, public Outlet<Response> {
+ public:
+  /// `open(outlet)` gives the core's half, or the reason to refuse the call. gRPC runs no reaction
+  /// before it has been handed the result.
+  template <class Open>
+  static RawReactor* serve(Call* call, Open open) {
+    const auto reactor = std::make_shared<StreamReactor>(*call);
+    reactor->self_ = reactor;
+    if (Result<InletPtr<Request>> inlet = open(reactor)) {
+      reactor->inlet_ = *std::move(inlet);
+    } else {
+      reactor->abort(inlet.error());
+    }
+    return reactor.get();
+  }
+
+  explicit StreamReactor(Call& call) : call_(call) {}
+
+  void read_next() override {
+    const std::scoped_lock lock(mutex_);
+    if (!ending_) StartRead(&incoming_);
+  }
+
+  void write(const Response& response, size_t credit) override {
+    Outgoing outgoing{.credit = credit};
+    bool owned = false;
+    if (!grpc::SerializationTraits<Response>::Serialize(response, &outgoing.bytes, &owned).ok()) {
+      return abort(reason::kTooLarge("A response was too large to send."));
+    }
+    const std::scoped_lock lock(mutex_);
+    if (ending_) return;
+    queue_.push_back(std::move(outgoing));
+    pump();
+  }
+
+  void finish(Status status) override {
+    const std::scoped_lock lock(mutex_);
+    if (!ending_) ending_ = std::move(status);
+    pump();
+  }
+
+  void abort(Error error) override {
+    const std::scoped_lock lock(mutex_);
+    queue_.clear();
+    if (!finished_) ending_ = std::move(error);
+    pump();
+  }
+
+ private:
+  struct Outgoing {
+    grpc::ByteBuffer bytes;
+    size_t credit = 0;
+  };
+
+  void OnReadDone(bool ok) override {
+    if (!ok) return inlet_->on_input_end({});
+    const size_t wire_bytes = incoming_.Length();
+    Request request;
+    if (grpc::SerializationTraits<Request>::Deserialize(&incoming_, &request).ok()) {
+      inlet_->on_request(std::move(request), wire_bytes);
+    } else {
+      inlet_->on_input_end(reason::kBadRequest("The request is not a valid " +
+                                               request.GetTypeName() +
+                                               "; its text fields must be UTF-8."));
+    }
+  }
+
+  void OnWriteDone(bool ok) override {
+    size_t credit = 0;
+    if (!ok) OnCancel();
+    {
+      const std::scoped_lock lock(mutex_);
+      credit = writing_->credit;
+      writing_.reset();
+      pump();
+    }
+    inlet_->on_written(credit);
+  }
+
+  void OnCancel() override { abort({Code::kCancelled, "CANCELLED", "The call was cancelled."}); }
+
+  void OnDone() override {
+    const auto keep_alive = std::move(self_);
+    if (inlet_) std::exchange(inlet_, nullptr)->on_end();
+  }
+
+  /// Starts the next write, or finishes once there is none. Needs `mutex_`.
+  void pump() {
+    if (writing_ || finished_) return;
+    if (!queue_.empty()) {
+      writing_ = std::move(queue_.front());
+      queue_.pop_front();
+      StartWrite(&writing_->bytes);
+    } else if (ending_) {
+      finished_ = true;
+      Finish(to_grpc(call_, *ending_));
+    }
+  }
+
+  Call& call_;
+  std::shared_ptr<StreamReactor> self_;
+  InletPtr<Request> inlet_;
+  grpc::ByteBuffer incoming_;
+
+  std::mutex mutex_;  ///< Guards the four below.
+  std::deque<Outgoing> queue_;
+  std::optional<Outgoing> writing_;
+  std::optional<Status> ending_;
+  bool finished_ = false;
+};
+
+}  // namespace smgate::gateway

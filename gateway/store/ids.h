@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/random.h"
+
+namespace smgate::gateway {
+
+// The store knows things by random numbers, never by names. Being random, they need no counter that
+// a restore could rewind or two gateways could race for.
+enum class TenantId : uint64_t {};
+enum class MailboxId : uint64_t {};
+
+/// Owns the records that belong to no tenant.
+inline constexpr TenantId kDeployment{0};
+
+/// Numbers a tenant's deliveries from 1, across all its mailboxes, in order of acceptance.
+using Sequence = uint64_t;
+
+template <class Id>
+constexpr uint64_t number_of(Id id) {
+  return static_cast<uint64_t>(id);
+}
+
+/// Never zero.
+template <class Id = uint64_t>
+Id random_id() {
+  return static_cast<Id>(random_u64() | 1);
+}
+
+}  // namespace smgate::gateway

@@ -1,0 +1,76 @@
+#include "gateway/store/rocks/group_commit.h"
+
+#include <pthread.h>
+
+#include <unordered_set>
+
+#include "base/reasons.h"
+
+namespace smgate::gateway::rocks {
+
+GroupCommit::GroupCommit(Database& database) : database_(database), thread_([this] { run(); }) {
+  pthread_setname_np(thread_.native_handle(), "commit");
+}
+
+GroupCommit::~GroupCommit() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void GroupCommit::append(Change change) {
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting_.push_back(std::move(change));
+  }
+  wake_.notify_one();
+}
+
+void GroupCommit::run() {
+  for (auto group = take_group(); !group.empty(); group = take_group()) {
+    write(group);
+    group.clear();  // Frees the bodies now, not after the next wait.
+  }
+}
+
+std::vector<GroupCommit::Change> GroupCommit::take_group() {
+  std::unique_lock lock(mutex_);
+  wake_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+  std::vector<Change> group;
+  std::deque<Change> later;
+  std::unordered_set<TenantId> tenants;
+  for (Change& change : waiting_) {
+    if (tenants.insert(change.tenant).second) {
+      group.push_back(std::move(change));
+    } else {
+      later.push_back(std::move(change));
+    }
+  }
+  waiting_ = std::move(later);
+  return group;
+}
+
+void GroupCommit::write(std::vector<Change>& group) {
+  batch_.Clear();
+  std::vector<Status> staged;
+  staged.reserve(group.size());
+  for (Change& change : group) staged.push_back(change.stage(batch_));
+
+  Status written;
+  if (batch_.Count() > 0) {
+    rocksdb::WriteOptions synced;
+    synced.sync = true;
+    const rocksdb::Status status = database_.db().Write(synced, &batch_);
+    if (!status.ok()) {
+      written = reason::kOutcomeUnknown("The store could not be written (" + status.ToString() +
+                                            "), so the outcome is unknown: retry with the same id.",
+                                        std::chrono::seconds(1));
+    }
+  }
+  for (size_t i = 0; i < group.size(); ++i) group[i].finish(staged[i] ? written : staged[i]);
+}
+
+}  // namespace smgate::gateway::rocks

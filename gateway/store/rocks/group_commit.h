@@ -1,0 +1,48 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "gateway/store/rocks/database.h"
+
+namespace smgate::gateway::rocks {
+
+/// The store's only writer. Its thread takes what is waiting, writes it with one sync, and goes
+/// again; there is no timer. Thread-safe.
+class GroupCommit {
+ public:
+  struct Change {
+    /// A group has at most one change of a tenant, so `stage` sees all the tenant's earlier ones.
+    TenantId tenant{};
+    /// Adds the change to the group. If it fails it must have added nothing.
+    std::function<Status(rocksdb::WriteBatch&)> stage;
+    /// Told that the change is durable, or why not.
+    Completion<void> finish;
+  };
+
+  explicit GroupCommit(Database& database);
+  /// Finishes the changes that are waiting.
+  ~GroupCommit();
+
+  /// Both of the change's functions run on the commit thread.
+  void append(Change change);
+
+ private:
+  void run();
+  std::vector<Change> take_group();
+  void write(std::vector<Change>& group);
+
+  Database& database_;
+  rocksdb::WriteBatch batch_;  ///< The commit thread's; kept for its buffer.
+
+  std::mutex mutex_;  ///< Guards the two below.
+  std::deque<Change> waiting_;
+  bool stopping_ = false;
+  std::condition_variable wake_;
+
+  std::thread thread_;
+};
+
+}  // namespace smgate::gateway::rocks

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "gateway/store/rocks/keys.h"
+
+namespace smgate::gateway::rocks {
+
+/// What is remembered of an accepted message, so that a retry gets the first result.
+struct KnownId {
+  Time sent_at{};
+  Time accepted_at{};
+  Fingerprint fingerprint{};
+  std::vector<MailboxId> skipped;
+
+  Bytes encode() const {
+    ByteWriter writer(32);
+    writer.u64(encode_time(sent_at)).u64(encode_time(accepted_at)).raw(fingerprint);
+    for (const MailboxId mailbox : skipped) writer.u64(number_of(mailbox));
+    return writer.take();
+  }
+
+  static std::optional<KnownId> decode(ByteView bytes) {
+    ByteReader reader(bytes);
+    KnownId known{decode_time(reader.u64()), decode_time(reader.u64()),
+                  reader.fixed<Fingerprint>()};
+    while (!reader.empty()) known.skipped.push_back(MailboxId{reader.u64()});
+    if (!reader.finished()) return std::nullopt;
+    return known;
+  }
+};
+
+}  // namespace smgate::gateway::rocks

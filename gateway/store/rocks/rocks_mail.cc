@@ -1,0 +1,255 @@
+#include "gateway/store/rocks/rocks_mail.h"
+
+#include "base/reasons.h"
+#include "gateway/store/rocks/keys.h"
+#include "gateway/store/rocks/known_id.h"
+#include "gateway/store/rocks/rocks_records.h"
+
+namespace smgate::gateway::rocks {
+namespace {
+
+/// Younger bundles are likely to be acknowledged whole, so rewriting them would be wasted.
+constexpr auto kSettlingTime = std::chrono::minutes(1);
+/// Commits wait for a sweep, so one changes only this many bundles.
+constexpr size_t kBundlesPerSweep = 128;
+
+using KnownIds = std::unordered_map<LetterId, KnownId>;
+
+Error damaged(const std::string& what) {
+  return reason::kDamaged("The store has a damaged " + what + "; restore it from a backup.");
+}
+
+Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
+                             const std::vector<Submission>& submissions) {
+  const size_t count = submissions.size();
+  std::vector<Bytes> keys;
+  keys.reserve(count);
+  for (const Submission& submission : submissions) {
+    keys.push_back(key::id(tenant, submission.letter->id));
+  }
+  const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
+  std::vector<rocksdb::PinnableSlice> values(count);
+  std::vector<rocksdb::Status> statuses(count);
+  database.db().MultiGet({}, database.ids(), count, slices.data(), values.data(), statuses.data());
+
+  KnownIds known;
+  known.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    if (statuses[i].IsNotFound()) continue;
+    if (!statuses[i].ok()) return read_error(statuses[i]);
+    std::optional<KnownId> id = KnownId::decode(view_of(values[i]));
+    if (!id) return damaged("message id");
+    known.emplace(submissions[i].letter->id, *std::move(id));
+  }
+  return known;
+}
+
+Result<MailResult> decide_commit(const Database& database, TenantId tenant, const MailBatch& batch,
+                                 MailPlan& plan, rocksdb::WriteBatch& writes) {
+  SMGATE_TRY(check_version(database, tenant, batch.directory_version));
+  SMGATE_ASSIGN(KnownIds known, look_up_ids(database, tenant, batch.submissions));
+
+  MailResult result;
+  for (const Acknowledgement& ack : batch.acknowledgements) {
+    const bool send_receipt = plan.settle(ack.sequence) && ack.receipt;
+    result.receipts.push_back(send_receipt ? plan.file(*ack.receipt, true, batch.quota)
+                                           : Verdict{});
+  }
+  for (const auto& [letter, fingerprint, sent_at] : batch.submissions) {
+    Verdict& verdict = result.submissions.emplace_back();
+    if (const auto found = known.find(letter->id); found != known.end()) {
+      const KnownId& first = found->second;
+      verdict = first.fingerprint == fingerprint
+                    ? Verdict{Verdict::kDuplicate, first.accepted_at, first.skipped}
+                    : Verdict{Verdict::kConflict};
+    } else if (sent_at < database.purge_floor()) {
+      verdict.kind = Verdict::kTooOld;
+    } else {
+      verdict = plan.file(*letter, false, batch.quota);
+    }
+    if (verdict.kind == Verdict::kStored) {
+      KnownId id{sent_at, verdict.accepted_at, fingerprint, verdict.skipped};
+      writes.Put(database.ids(), key::id(tenant, letter->id), id.encode());
+      known.emplace(letter->id, std::move(id));
+    }
+  }
+  return result;
+}
+
+/// The letters in `slots`. There are none if the bundle has gone.
+Result<std::vector<PickedLetter>> read_letters(const Database& database, TenantId tenant,
+                                               Sequence first, std::span<const uint32_t> slots) {
+  rocksdb::PinnableSlice value;
+  const rocksdb::Status status =
+      database.db().Get({}, database.log(), key::bundle(tenant, first), &value);
+  if (!status.ok() && !status.IsNotFound()) return read_error(status);
+  auto letters = pick_letters(view_of(value), slots);
+  if (!letters) return damaged("bundle of letters");
+  return *std::move(letters);
+}
+
+/// Rewrites a bundle without the letters that are done, so that one idle mailbox cannot pin them.
+Status shrink(const Database& database, TenantId tenant, Sequence first, const Bundle& bundle,
+              MailPlan& plan) {
+  std::vector<uint32_t> waiting;
+  for (uint32_t slot = 0; slot < bundle.slots.size(); ++slot) {
+    if (!bundle.progress.done[slot]) waiting.push_back(slot);
+  }
+  SMGATE_ASSIGN(const auto letters, read_letters(database, tenant, first, waiting));
+  ByteWriter writer;
+  for (const auto& [letter, placements] : letters) append_letter(writer, *letter, placements);
+  plan.rewrite(first, writer.take());
+  return {};
+}
+
+SweepResult decide_sweep(const Database& database, TenantId tenant, Time now,
+                         const MailIndex& index, MailPlan& plan) {
+  SweepResult result;
+  size_t changed = 0;
+  for (const auto& [first, bundle] : index.bundles()) {
+    if (changed == kBundlesPerSweep) return {result.expired, true};
+    uint64_t live_bytes = 0;
+    bool any_expired = false;
+    for (const Bundle::Entry& entry : bundle.entries) {
+      if (entry.live_slots == 0) continue;
+      live_bytes += entry.bytes;
+      any_expired |= entry.expires_at <= now;
+    }
+    if (any_expired) {
+      for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {
+        if (bundle.entry_at(slot).expires_at <= now && plan.settle(first + slot)) ++result.expired;
+      }
+      ++changed;
+    } else if (bundle.written_at + kSettlingTime <= now &&
+               2 * live_bytes < bundle.progress.disk_bytes) {
+      // A bundle that cannot be read stays as it is, and its readers report it.
+      if (shrink(database, tenant, first, bundle, plan)) ++changed;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Status RocksMail::load() {
+  const std::array head_prefix{key::kHeadPrefix};
+  SMGATE_TRY(database_.scan(database_.meta(), head_prefix, [&](ByteView tenant, ByteView head) {
+    TenantMail& mail = mail_of(TenantId{ByteReader(tenant).u64()});
+    mail.head = mail.numbered = ByteReader(head).u64();
+    return Status();
+  }));
+  return database_.scan(database_.index(), {}, [&](ByteView index_key, ByteView value) -> Status {
+    ByteReader reader(index_key);
+    MailIndex& index = mail_of(TenantId{reader.u64()}).index;
+    const Sequence first = reader.u64();
+    if (key::Facet{reader.u8()} == key::Facet::kManifest) {
+      std::optional<Bundle> bundle = Bundle::decode_manifest(value);
+      if (!bundle) return damaged("manifest");
+      index.add(first, *std::move(bundle));
+      return {};
+    }
+    const auto bundle = index.bundles().find(first);
+    if (bundle == index.bundles().end()) return damaged("index");
+    Bundle::Progress progress = bundle->second.progress;
+    if (!progress.decode(value)) return damaged("index");
+    index.advance(first, std::move(progress));
+    return {};
+  });
+}
+
+template <class T>
+void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done) {
+  struct Staged {
+    std::optional<MailPlan> plan;
+    T result;
+  };
+  const auto staged = std::make_shared<Staged>();
+  TenantMail& mail = mail_of(tenant);
+
+  auto stage = [=, this, &mail, decide = std::move(decide)](rocksdb::WriteBatch& writes) -> Status {
+    MailPlan& plan = staged->plan.emplace(tenant, mail.index, mail.numbered, now);
+    SMGATE_ASSIGN(staged->result, decide(mail.index, plan, writes));
+    plan.write_to(database_, writes);
+    mail.numbered = plan.head();
+    return {};
+  };
+  auto finish = [staged, &mail, done = std::move(done)](const Status& status) {
+    if (!status) return done(status.error());
+    {
+      const std::scoped_lock lock(mail.mutex);
+      staged->plan->apply_to(mail.index);
+      mail.head = staged->plan->head();
+    }
+    done(std::move(staged->result));
+  };
+  commits_.append({tenant, std::move(stage), std::move(finish)});
+}
+
+void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
+                       Completion<MailResult> done) {
+  const auto decide = [=, this](const MailIndex&, MailPlan& plan, rocksdb::WriteBatch& writes) {
+    return decide_commit(database_, tenant, *batch, plan, writes);
+  };
+  change<MailResult>(tenant, batch->now, decide, std::move(done));
+}
+
+void RocksMail::sweep(TenantId tenant, Time now, Completion<SweepResult> done) {
+  const auto decide = [=, this](const MailIndex& index, MailPlan& plan, rocksdb::WriteBatch&) {
+    return decide_sweep(database_, tenant, now, index, plan);
+  };
+  change<SweepResult>(tenant, now, decide, std::move(done));
+}
+
+Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const {
+  TenantMail& mail = mail_of(tenant);
+  const MailIndex::Selection selection = [&] {
+    const std::scoped_lock lock(mail.mutex);
+    return mail.index.select(query);
+  }();
+
+  MailPage page{{}, selection.scanned_to};
+  for (auto at = selection.locations.begin(); at != selection.locations.end();) {
+    const auto begin = at;
+    std::vector<uint32_t> slots;
+    for (; at != selection.locations.end() && at->first == begin->first; ++at) {
+      slots.push_back(at->slot);
+    }
+    // What was selected and is no longer there has been acknowledged in between.
+    const auto letters = read_letters(database_, tenant, begin->first, slots);
+    if (letters) {
+      for (const auto& [letter, placements] : *letters) {
+        for (const auto& [slot, copy] : placements) {
+          page.items.push_back({begin->first + slot, letter->copies[copy].mailbox, letter, copy});
+        }
+      }
+    } else if (letters.error().is(reason::kDamaged)) {
+      for (const auto& [first, slot, mailbox] : std::span(begin, at)) {
+        page.items.push_back({first + slot, mailbox});
+      }
+    } else {
+      return letters.error();
+    }
+  }
+  return page;
+}
+
+void RocksMail::raise_purge_floor(Time floor, Completion<void> done) {
+  auto stage = [=, this](rocksdb::WriteBatch& writes) {
+    if (floor > purge_floor()) {
+      writes.Put(database_.meta(), key::kPurgeFloor, encode_number(encode_time(floor)));
+    }
+    return Status();
+  };
+  auto finish = [=, this, done = std::move(done)](const Status& status) {
+    if (status) database_.set_purge_floor(std::max(floor, purge_floor()));
+    done(status);
+  };
+  commits_.append({kDeployment, stage, std::move(finish)});
+}
+
+RocksMail::TenantMail& RocksMail::mail_of(TenantId tenant) const {
+  const std::scoped_lock lock(mutex_);
+  return tenants_[tenant];
+}
+
+}  // namespace smgate::gateway::rocks

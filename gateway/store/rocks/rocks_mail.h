@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mutex>
+
+#include "gateway/store/rocks/group_commit.h"
+#include "gateway/store/rocks/mail_plan.h"
+
+namespace smgate::gateway::rocks {
+
+/// Mail as a log of bundles, with the index in memory. A message costs one key of its own, for its
+/// id; everything else is paid for each bundle.
+class RocksMail final : public MailStore {
+ public:
+  RocksMail(Database& database, GroupCommit& commits) : database_(database), commits_(commits) {}
+
+  /// Rebuilds the index. Call it first.
+  Status load();
+
+  uint64_t epoch() const override { return database_.epoch(); }
+  Sequence head(TenantId tenant) const override { return mail_of(tenant).head; }
+  void commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
+              Completion<MailResult> done) override;
+  Result<MailPage> read(TenantId tenant, const MailQuery& query) const override;
+  void sweep(TenantId tenant, Time now, Completion<SweepResult> done) override;
+  Time purge_floor() const override { return database_.purge_floor(); }
+  void raise_purge_floor(Time floor, Completion<void> done) override;
+
+ private:
+  struct TenantMail {
+    /// Only the commit thread changes `index`, so it alone may read it without this.
+    std::mutex mutex;
+    MailIndex index;
+    std::atomic<Sequence> head = 0;  ///< Of what is on disk.
+    Sequence numbered = 0;           ///< Ahead of `head` after a write whose outcome is unknown.
+  };
+
+  template <class T>
+  using Decide = std::function<Result<T>(const MailIndex&, MailPlan&, rocksdb::WriteBatch&)>;
+
+  /// Has the commit thread decide on a plan, write it, and apply it.
+  template <class T>
+  void change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done);
+
+  TenantMail& mail_of(TenantId tenant) const;
+
+  Database& database_;
+  GroupCommit& commits_;
+  mutable std::mutex mutex_;  ///< Guards the map, but not its values.
+  mutable std::unordered_map<TenantId, TenantMail> tenants_;
+};
+
+}  // namespace smgate::gateway::rocks

@@ -1,0 +1,44 @@
+#include "gateway/store/rocks/rocks_records.h"
+
+#include "base/await.h"
+#include "base/reasons.h"
+#include "gateway/store/rocks/keys.h"
+
+namespace smgate::gateway::rocks {
+
+Status check_version(const Database& database, TenantId tenant, uint64_t expected) {
+  SMGATE_ASSIGN(const uint64_t version, database.number(key::version(tenant)));
+  if (version == expected) return {};
+  return reason::kDirectoryChanged(
+      "The directory changed meanwhile, and nothing was stored; retry.");
+}
+
+Result<uint64_t> RocksRecords::version(TenantId tenant) const {
+  return database_.number(key::version(tenant));
+}
+
+Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
+                           const std::vector<RecordChange>& changes) {
+  const auto stage = [&](rocksdb::WriteBatch& batch) -> Status {
+    SMGATE_TRY(check_version(database_, tenant, expected_version));
+    for (const RecordChange& change : changes) {
+      const Bytes record_key = key::record(tenant, change.kind, change.id);
+      if (change.value) {
+        batch.Put(database_.meta(), record_key, *change.value);
+      } else {
+        batch.Delete(database_.meta(), record_key);
+      }
+    }
+    batch.Put(database_.meta(), key::version(tenant), encode_number(expected_version + 1));
+    return {};
+  };
+  return await<Status>([&](auto done) { commits_.append({tenant, stage, done}); });
+}
+
+Status RocksRecords::scan(TenantId tenant, RecordKind kind, const Visitor& visit) const {
+  return database_.scan(
+      database_.meta(), key::records(tenant, kind),
+      [&](ByteView id, ByteView value) { return visit(ByteReader(id).u64(), value); });
+}
+
+}  // namespace smgate::gateway::rocks

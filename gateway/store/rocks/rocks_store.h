@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "gateway/store/store.h"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace smgate::gateway {
+
+struct RocksOptions {
+  std::filesystem::path folder;
+  size_t cache_bytes = size_t{128} << 20;
+  rocksdb::Env* env = nullptr;  ///< Another file system than the real one, for tests.
+};
+
+/// Opens the embedded store, or creates it if there is none. docs/storage.md has its layout.
+Result<std::unique_ptr<Store>> open_rocks_store(const RocksOptions& options);
+
+bool rocks_store_exists(const std::filesystem::path& folder);
+
+}  // namespace smgate::gateway
