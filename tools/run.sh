@@ -7,9 +7,9 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 
 build_smgate() {
   [[ -f $root/build/build.ninja ]] || configure release
-  if [[ $(ninja -C "$root/build" -n smgate) != *"no work to do"* ]]; then
-    ninja -C "$root/build" -j "$(job_count)" smgate
-  fi
+  # Silent when there is nothing to build.
+  ninja -C "$root/build" -j "$(job_count)" smgate |
+    sed -uE '/^ninja: (Entering directory|no work to do)|Re-checking globbed/d'
 }
 
 "$root/tools/setup.sh" build
