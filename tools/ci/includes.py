@@ -26,7 +26,7 @@ CONFINED = [
     ("gateway/app/", r"gateway/app/.*", ("gateway/app/", "tools/")),
     ("intrinsics", r"\w*intrin\.h|arm_\w+\.h|cpuid\.h", ("engine/cpu/",)),
 ]
-# The rest of the gateway uses these, so of the gateway they may use only the store.
+# The rest of the gateway uses these, so of the rest they may use only the store.
 FOUNDATIONS = ("gateway/config/", "gateway/telemetry/", "gateway/audit/")
 # `cmake -S engine` has to build with a compiler and nothing else.
 SELF_CONTAINED = ("base/", "engine/")
@@ -51,10 +51,9 @@ def problem_with(file: str, header: str, quoted: bool) -> str | None:
             return f"only {', '.join(allowed)} may see {what}"
     if in_tree and target != layer and target not in BELOW[layer]:
         return f"{layer}/ may not depend on {target}/"
-    for folder in FOUNDATIONS:
-        own_or_store = header.startswith((folder, "gateway/store/"))
-        if file.startswith(folder) and target == "gateway" and not own_or_store:
-            return f"{folder} may depend on nothing in gateway/ but the store"
+    in_the_rest = target == "gateway" and not header.startswith((*FOUNDATIONS, "gateway/store/"))
+    if in_the_rest and file.startswith(FOUNDATIONS):
+        return f"{', '.join(FOUNDATIONS)} may depend on none of the rest of gateway/ but the store"
     foreign = not in_tree and not re.fullmatch(STANDARD_OR_SYSTEM, header)
     if foreign and file.startswith(SELF_CONTAINED):
         return f"{layer}/ may use only the standard library and system headers"

@@ -37,6 +37,7 @@ ALLOWED = [
     ("gateway/store/a.cc", "<rocksdb/db.h>"),
     ("gateway/app/a.cc", '"gateway/rpc/server.h"'),
     ("gateway/audit/a.cc", '"gateway/store/store.h"'),
+    ("gateway/config/a.cc", '"gateway/telemetry/log.h"'),
     ("sdk/cpp/a.cc", "<grpcpp/grpcpp.h>"),
     ("tools/a.cc", '"gateway/app/serve.h"'),
     ("tests/engine/a.cc", "<openssl/evp.h>"),
