@@ -35,7 +35,7 @@ shared=$(nm --print-file-name --demangle --defined-only "$library" | awk '
   { name = $0; sub(/^[^ ]* W /, "", name); object = $1; sub(/:[^:]*$/, "", object); sub(/.*:/, "", object) }
   !seen[object, name]++ { copies[name]++ }
   object ~ /sse|avx|ifma|mulx/ { wide[name] = object }
-  END { for (name in wide) if (copies[name] > 1 || name ~ /^([^ <(]* )?std::/) print wide[name], name }')
+  END { for (name in wide) if (copies[name] > 1 || name !~ /smgate/) print wide[name], name }')
 if [[ -n $shared ]]; then
   printf 'Compiled for one instruction set, and visible to all:\n%s\n' "$shared"
   status=1
