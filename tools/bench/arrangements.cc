@@ -52,7 +52,7 @@ template <size_t kCount>
 void shipped(benchmark::State& state) {
   measure_core(state, kCount, cpu::sm3_core_for(features()));
 }
-BENCHMARK(shipped<1>)->Name("arrangement/interleaved")->Arg(kSize);
+BENCHMARK(shipped<1>)->Name("arrangement/shipped")->Arg(kSize);
 BENCHMARK(shipped<32>)->Name("arrangement/lane_each")->Arg(64)->Arg(kSize);
 
 }  // namespace

@@ -41,6 +41,5 @@ std::vector<Bytes> random_messages(size_t count, size_t size);
 // The sizes of a family of cases, for `Apply`.
 void batch_sizes(benchmark::internal::Benchmark* cases);
 void single_sizes(benchmark::internal::Benchmark* cases);  ///< 8 B to 128 KiB.
-void large_sizes(benchmark::internal::Benchmark* cases);   ///< 64 KiB to 64 MiB.
 
 }  // namespace smgate::bench

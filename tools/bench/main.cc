@@ -34,10 +34,6 @@ void single_sizes(benchmark::internal::Benchmark* cases) {
   cases->RangeMultiplier(2)->Range(8, 128 << 10);
 }
 
-void large_sizes(benchmark::internal::Benchmark* cases) {
-  cases->RangeMultiplier(4)->Range(64 << 10, 64 << 20)->Unit(benchmark::kMillisecond);
-}
-
 namespace {
 
 void print_help() {

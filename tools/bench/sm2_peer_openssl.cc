@@ -2,17 +2,11 @@
 
 #include <openssl/evp.h>
 
-#include <memory>
-
+#include "tools/bench/openssl.h"
 #include "tools/bench/sm2_work.h"
 
 namespace smgate::bench {
 namespace {
-
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-void succeed(int status) { require(status == 1, "An SM2 call failed in OpenSSL."); }
 
 Owned<EVP_PKEY> new_key() {
   Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "SM2"), EVP_PKEY_free);
