@@ -20,6 +20,7 @@ declare -A groups=(
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
     shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
   [go]="golang-go=go ca-certificates"
+  [bench]="python3=python3 python3-venv"
   [neon]="g++-aarch64-linux-gnu=aarch64-linux-gnu-g++ qemu-user=qemu-aarch64"
   [bochs]="
     bochs=bochs bochs-term bochsbios=/usr/share/bochs/BIOS-bochs-latest
@@ -36,6 +37,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   build   compiler and libraries       go      the Go toolchain
   test    what the tests run           neon    ARM cross-compiler and QEMU
   lint    formatters and linters       bochs   Bochs, and a kernel at $cache/vmlinuz
+  bench   what tools/bench.sh runs
 END
 }
 

@@ -34,7 +34,9 @@ def bar_chart(series: Sequence[str], groups: Sequence[Group]) -> str:
     width, height = LABEL_WIDTH + PLOT_WIDTH + 50, bottom + 44
 
     shapes = [_box(0, 0, width, height, "#fff")]
-    for index, (name, colour) in enumerate([*zip(series, COLOURS, strict=False), ("Target", "#000")]):
+    for index, (name, colour) in enumerate(
+        [*zip(series, COLOURS, strict=False), ("Target", "#000")]
+    ):
         left = 150 + 160 * index
         shapes += [_box(left, 14, BAR if index < len(series) else 2, BAR, colour)]
         shapes += [_text(left + 16, 24, name)]

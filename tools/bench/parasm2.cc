@@ -98,7 +98,8 @@ class CbcBody {
  private:
   static void cbc(const Sm4Key& key, int encrypting, ByteView input, MutableByteView output) {
     const Owned<EVP_CIPHER_CTX> context(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
-    succeed(EVP_CipherInit(context.get(), EVP_sm4_cbc(), key.expose().data(), kZeros.data(), encrypting));
+    succeed(EVP_CipherInit(context.get(), EVP_sm4_cbc(), key.expose().data(), kZeros.data(),
+                           encrypting));
     succeed(EVP_CIPHER_CTX_set_padding(context.get(), 0));
     int size = static_cast<int>(input.size());
     succeed(EVP_CipherUpdate(context.get(), output.data(), &size, input.data(), size));
@@ -125,14 +126,16 @@ class OpenSslDirect {
 
   void encrypt(ByteView plaintext) {
     ciphertext_size_ = ciphertext_.size();
-    succeed(EVP_PKEY_encrypt(encryptor_.get(), ciphertext_.data(), &ciphertext_size_, plaintext.data(), plaintext.size()));
+    succeed(EVP_PKEY_encrypt(encryptor_.get(), ciphertext_.data(), &ciphertext_size_,
+                             plaintext.data(), plaintext.size()));
   }
 
   /// RSA wants room for a whole modulus, so a short plaintext goes through a buffer.
   void decrypt(MutableByteView plaintext) {
     const MutableByteView room = plaintext.size() < kRoom ? plaintext_ : plaintext;
     size_t size = room.size();
-    succeed(EVP_PKEY_decrypt(decryptor_.get(), room.data(), &size, ciphertext_.data(), ciphertext_size_));
+    succeed(EVP_PKEY_decrypt(decryptor_.get(), room.data(), &size, ciphertext_.data(),
+                             ciphertext_size_));
     if (room.data() != plaintext.data()) std::ranges::copy(room.first(size), plaintext.begin());
   }
 
@@ -172,7 +175,8 @@ void round_trip(benchmark::State& state, bool time_encryption) {
 template <class Scheme>
 void add_cases(const std::string& name, void (*sizes)(benchmark::internal::Benchmark*)) {
   benchmark::RegisterBenchmark((name + "/encrypt").c_str(), round_trip<Scheme>, true)->Apply(sizes);
-  benchmark::RegisterBenchmark((name + "/decrypt").c_str(), round_trip<Scheme>, false)->Apply(sizes);
+  benchmark::RegisterBenchmark((name + "/decrypt").c_str(), round_trip<Scheme>, false)
+      ->Apply(sizes);
 }
 
 void key_sizes(benchmark::internal::Benchmark* cases) { cases->Arg(8)->Arg(16)->Arg(32); }
@@ -186,7 +190,8 @@ void large_sizes(benchmark::internal::Benchmark* cases) {
   add_cases<Direct>("parasm2", large_sizes);
   add_cases<Envelope<GcmBody>>("envelope/gcm", large_sizes);
   add_cases<Envelope<CbcBody>>("peer/openssl/envelope/cbc", large_sizes);
-  add_cases<OpenSslDirect<new_sm2_key>>("peer/openssl/parasm2", [](auto* cases) { cases->Arg(16 << 20); });
+  add_cases<OpenSslDirect<new_sm2_key>>("peer/openssl/parasm2",
+                                        [](auto* cases) { cases->Arg(16 << 20); });
   add_cases<OpenSslDirect<new_rsa_key>>("peer/openssl/rsa3072", key_sizes);
   return true;
 }();

@@ -37,11 +37,14 @@ void aes_gcm(benchmark::State& state, bool time_sealing) {
     const ByteView input = sealing ? plaintext : ciphertext;
     uint8_t* output = writable(sealing ? ciphertext : plaintext).data();
     int size = static_cast<int>(input.size());
-    succeed(EVP_CipherInit_ex(context, nullptr, nullptr, ByteView(key).data(), ByteView(nonce).data(), sealing ? 1 : 0));
+    succeed(EVP_CipherInit_ex(context, nullptr, nullptr, ByteView(key).data(),
+                              ByteView(nonce).data(), sealing ? 1 : 0));
     succeed(EVP_CipherUpdate(context, output, &size, input.data(), size));
-    if (!sealing) succeed(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, tag.size(), tag.data()));
+    if (!sealing)
+      succeed(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, tag.size(), tag.data()));
     succeed(EVP_CipherFinal_ex(context, output + size, &size));
-    if (sealing) succeed(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, tag.size(), tag.data()));
+    if (sealing)
+      succeed(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, tag.size(), tag.data()));
   };
   run(true);
   measure(state, 1, plaintext.size(), [&] { run(time_sealing); });

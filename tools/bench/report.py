@@ -150,11 +150,18 @@ def parasm2(options: argparse.Namespace) -> None:
         columns = {
             "Direct SM2": Case(f"parasm2/{direction}", path),
             "Envelope, SM4-GCM": Case(f"envelope/gcm/{direction}", path),
-            "Envelope, OpenSSL's SM4-CBC and SM3": Case(f"peer/openssl/envelope/cbc/{direction}", path),
+            "Envelope, OpenSSL's SM4-CBC and SM3": Case(
+                f"peer/openssl/envelope/cbc/{direction}", path
+            ),
         }
-        ours, openssl = sized(columns["Direct SM2"], LONG), Case(f"peer/openssl/parasm2/{direction}/{LONG}")
+        ours, openssl = (
+            sized(columns["Direct SM2"], LONG),
+            Case(f"peer/openssl/parasm2/{direction}/{LONG}"),
+        )
         rates = Rates(direction, [*at_sizes(columns, sizes), openssl], options.rounds)
-        print_times(f"Milliseconds to {direction} one message, {label}", rates, columns, sizes, 1e-3)
+        print_times(
+            f"Milliseconds to {direction} one message, {label}", rates, columns, sizes, 1e-3
+        )
         ratio = rates.best(ours) / rates.best(openssl)
         print(f"\nAt 16 MiB, direct SM2 is {ratio:.1f}x OpenSSL's ({speed(rates, openssl)}).")
 
@@ -198,14 +205,18 @@ def cpu_name() -> str:
     fields = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
     if "model name" not in fields:
         return platform.machine()
-    return f"{fields['model name']} (family {fields.get('cpu family')}, model {fields.get('model')})"
+    return (
+        f"{fields['model name']} (family {fields.get('cpu family')}, model {fields.get('model')})"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="tools/bench.sh", description=__doc__, epilog="For example: tools/bench.sh targets"
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)"
+    )
     parser.add_argument(
         "--rounds", type=int, default=3, help="samples a case, tripled for ratios (default: 3)"
     )

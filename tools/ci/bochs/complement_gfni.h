@@ -3,11 +3,11 @@
 // Bochs 2.7 returns the complement of GFNI's affine instructions. The emulator's build, and no
 // other, includes this in every file, to complement their constants in turn.
 
-#ifdef __GFNI__
-#include <immintrin.h>
-
-#define _mm256_gf2p8affine_epi64_epi8(x, a, b) _mm256_gf2p8affine_epi64_epi8(x, a, (b) ^ 0xff)
-#define _mm512_gf2p8affine_epi64_epi8(x, a, b) _mm512_gf2p8affine_epi64_epi8(x, a, (b) ^ 0xff)
-#define _mm256_gf2p8affineinv_epi64_epi8(x, a, b) _mm256_gf2p8affineinv_epi64_epi8(x, a, (b) ^ 0xff)
-#define _mm512_gf2p8affineinv_epi64_epi8(x, a, b) _mm512_gf2p8affineinv_epi64_epi8(x, a, (b) ^ 0xff)
-#endif
+#define __builtin_ia32_vgf2p8affineqb_v32qi(x, a, b) \
+  __builtin_ia32_vgf2p8affineqb_v32qi(x, a, (b) ^ 0xff)
+#define __builtin_ia32_vgf2p8affineqb_v64qi(x, a, b) \
+  __builtin_ia32_vgf2p8affineqb_v64qi(x, a, (b) ^ 0xff)
+#define __builtin_ia32_vgf2p8affineinvqb_v32qi(x, a, b) \
+  __builtin_ia32_vgf2p8affineinvqb_v32qi(x, a, (b) ^ 0xff)
+#define __builtin_ia32_vgf2p8affineinvqb_v64qi(x, a, b) \
+  __builtin_ia32_vgf2p8affineinvqb_v64qi(x, a, (b) ^ 0xff)
