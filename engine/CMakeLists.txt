@@ -29,6 +29,12 @@ function(smgate_kernel source)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     set(tuning -fno-tree-reassoc -fno-tree-ter -fno-schedule-insns2 -fno-var-tracking)
   endif()
+  if(SMGATE_SANITIZE MATCHES "address")
+    # These checks pin every inlined temporary in memory, which makes a kernel ten times slower to
+    # compile. Its loads and stores are still checked.
+    list(APPEND tuning -fno-sanitize-address-use-after-scope
+                       -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
+  endif()
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${tuning};${ARGN}")
 endfunction()
 

@@ -9,16 +9,19 @@ target_link_libraries(scripted_random PUBLIC smgate_base)
 target_link_options(scripted_random INTERFACE LINKER:--wrap=getrandom)
 
 # Optimised like the kernels, so that the fields are tested as the compiler really builds them.
-add_library(sm2_probes STATIC probe_words.cc)
+add_library(sm2_probes STATIC)
 target_compile_options(sm2_probes PRIVATE -O2)
 target_link_libraries(sm2_probes PUBLIC smgate_engine)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(sm2_probes PRIVATE probe_avx2.cc probe_ifma.cc)
-  foreach(isa avx2 ifma)
-    get_source_file_property(flags ${PROJECT_SOURCE_DIR}/engine/cpu/sm2/kernels_${isa}.cc
-                             TARGET_DIRECTORY smgate_engine COMPILE_OPTIONS)
-    set_source_files_properties(probe_${isa}.cc PROPERTIES COMPILE_OPTIONS "${flags}")
-  endforeach()
+function(add_probe source kernels)
+  get_source_file_property(flags ${PROJECT_SOURCE_DIR}/engine/cpu/sm2/${kernels}
+                           TARGET_DIRECTORY smgate_engine COMPILE_OPTIONS)
+  target_sources(sm2_probes PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${flags}")
+endfunction()
+add_probe(probe_words.cc kernels_portable.cc)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  add_probe(probe_avx2.cc kernels_avx2.cc)
+  add_probe(probe_ifma.cc kernels_ifma.cc)
 endif()
 
 smgate_test(sm2_test
