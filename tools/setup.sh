@@ -15,7 +15,7 @@ declare -A groups=(
     libcli11-dev=CLI/CLI.hpp libtomlplusplus-dev=toml++/toml.h nlohmann-json3-dev=nlohmann/json.hpp
     libbenchmark-dev=benchmark/benchmark.h libgcrypt20-dev=gcrypt.h
     libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h"
-  [test]="valgrind=valgrind python3=python3"
+  [test]="valgrind=valgrind python3=python3 openssl=openssl"
   [lint]="
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
     shellcheck=shellcheck python3=python3 python3-venv ca-certificates"

@@ -14,7 +14,7 @@ Turns::Turn Turns::take_or_queue(std::function<void(Turn)> later) {
 }
 
 Turns::Turn Turns::wait() {
-  return await<Turn>([this](auto give) {
+  return await<Turn>([this](const auto& give) {
     if (Turn turn = take_or_queue(give)) give(std::move(turn));
   });
 }

@@ -1,0 +1,107 @@
+#include "tests/gateway/faulty_disk.h"
+
+#include <rocksdb/db.h>
+#include <rocksdb/env.h>
+
+#include <functional>
+#include <stdexcept>
+#include <utility>
+
+namespace smgate::test {
+namespace {
+
+using rocksdb::Status;
+
+class UnsyncedLog final : public rocksdb::WritableFile {
+ public:
+  UnsyncedLog(FaultyDisk& disk, std::unique_ptr<WritableFile> file)
+      : disk_(disk), file_(std::move(file)) {}
+
+  using WritableFile::Append;
+  Status Append(const rocksdb::Slice& data) override {
+    unsynced_.append(data.data(), data.size());
+    return Status::OK();
+  }
+  Status Flush() override { return Status::OK(); }
+  Status Close() override { return file_->Close(); }
+  Status Sync() override {
+    const std::scoped_lock lock(disk_.stall);
+    if (disk_.fail_syncs) return Status::IOError("the test's disk has failed");
+    ++disk_.syncs;
+    return file_->Append(std::exchange(unsynced_, {}));
+  }
+
+ private:
+  FaultyDisk& disk_;
+  std::unique_ptr<WritableFile> file_;
+  std::string unsynced_;
+};
+
+class FaultyEnv final : public rocksdb::EnvWrapper {
+ public:
+  explicit FaultyEnv(FaultyDisk& disk) : EnvWrapper(Env::Default()), disk_(disk) {}
+
+  const char* Name() const override { return "FaultyEnv"; }
+
+  Status NewWritableFile(const std::string& name, std::unique_ptr<rocksdb::WritableFile>* file,
+                         const rocksdb::EnvOptions& options) override {
+    Status status = target()->NewWritableFile(name, file, options);
+    if (status.ok() && name.ends_with(".log")) {
+      *file = std::make_unique<UnsyncedLog>(disk_, std::move(*file));
+    }
+    return status;
+  }
+
+ private:
+  FaultyDisk& disk_;
+};
+
+void require(const Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+}
+
+using Visit = std::function<void(rocksdb::DB&, rocksdb::ColumnFamilyHandle*, rocksdb::Iterator&)>;
+
+void visit_family(const std::filesystem::path& folder, const std::string& wanted,
+                  const Visit& visit) {
+  std::vector<std::string> names;
+  require(rocksdb::DB::ListColumnFamilies({}, folder, &names));
+  std::vector<rocksdb::ColumnFamilyDescriptor> families;
+  for (const std::string& name : names) {
+    families.emplace_back(name, rocksdb::ColumnFamilyOptions());
+    families.back().options.level_compaction_dynamic_level_bytes = true;
+  }
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  rocksdb::DB* opened = nullptr;
+  require(rocksdb::DB::Open(rocksdb::DBOptions(), folder, families, &handles, &opened));
+  const std::unique_ptr<rocksdb::DB> db(opened);
+  for (rocksdb::ColumnFamilyHandle* handle : handles) {
+    if (handle->GetName() == wanted) {
+      const std::unique_ptr<rocksdb::Iterator> at(db->NewIterator({}, handle));
+      for (at->SeekToFirst(); at->Valid(); at->Next()) visit(*db, handle, *at);
+    }
+    require(db->DestroyColumnFamilyHandle(handle));
+  }
+}
+
+}  // namespace
+
+FaultyDisk::FaultyDisk() : env_(std::make_unique<FaultyEnv>(*this)) {}
+FaultyDisk::~FaultyDisk() = default;
+
+void overwrite_in_store(const std::filesystem::path& folder, const std::string& family,
+                        const std::string& key, const std::string& value) {
+  visit_family(folder, family, [&](rocksdb::DB& db, auto* handle, rocksdb::Iterator& at) {
+    if (key.empty() || at.key() == key) require(db.Put({}, handle, at.key(), value));
+  });
+}
+
+size_t live_bytes_in_store(const std::filesystem::path& folder, const std::string& family) {
+  size_t bytes = 0;
+  visit_family(folder, family, [&](rocksdb::DB& /*db*/, auto* /*handle*/, rocksdb::Iterator& at) {
+    bytes += at.key().size() + at.value().size();
+  });
+  return bytes;
+}
+
+}  // namespace smgate::test

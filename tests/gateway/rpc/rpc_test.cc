@@ -1,0 +1,245 @@
+// The gateway as gRPC's own client sees it, with no SDK in between.
+
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/sync_stream.h>
+
+#include <map>
+#include <regex>
+#include <set>
+
+#include "base/file.h"
+#include "smgate/v1/admin.pb.h"
+#include "tests/support/gateway_process.h"
+#include "tests/support/results.h"
+#include "tests/support/vectors.h"
+
+namespace smgate::test {
+namespace {
+
+using namespace std::literals;
+namespace fs = std::filesystem;
+
+struct Answer {
+  grpc::StatusCode code{};
+  std::string reason;
+  Bytes response;
+};
+
+/// Sends one request to a method of either kind, since on the wire they are the same.
+Answer call(const std::string& address, const std::string& root, const std::string& method,
+            const Bytes& request, const std::string& token = {}) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  const auto channel = grpc::CreateCustomChannel(address, grpc::SslCredentials({root}), arguments);
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + 1min);
+  if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
+  context.AddMetadata("smgate-tenant-bin", "acme");
+
+  using Factory = grpc::internal::ClientReaderWriterFactory<grpc::ByteBuffer, grpc::ByteBuffer>;
+  const std::unique_ptr<grpc::ClientReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>> stream(
+      Factory::Create(channel.get(), {method.c_str(), grpc::internal::RpcMethod::BIDI_STREAMING},
+                      &context));
+  const grpc::Slice slice(request);
+  stream->WriteLast(grpc::ByteBuffer(&slice, 1), {});
+  Answer answer;
+  for (grpc::ByteBuffer buffer; stream->Read(&buffer);) {
+    grpc::Slice whole;
+    if (buffer.DumpToSingleSlice(&whole).ok()) answer.response.append(whole.begin(), whole.end());
+  }
+  answer.code = stream->Finish().error_code();
+  const auto& trailers = context.GetServerTrailingMetadata();
+  if (const auto found = trailers.find("smgate-reason"); found != trailers.end()) {
+    answer.reason.assign(found->second.data(), found->second.size());
+  }
+  return answer;
+}
+
+/// Runs a program to its end, and gives its exit status and its stderr.
+std::pair<int, std::string> run(const fs::path& folder, std::vector<std::string> arguments) {
+  fs::remove(folder / "errors");
+  const auto child = must(tools::ChildProcess::start(
+      {.arguments = std::move(arguments), .errors = folder / "errors", .folder = folder}));
+  const int status = child->wait(1min).value();
+  return {status, must(read_file(folder / "errors"))};
+}
+
+class Rpc : public testing::Test {
+ protected:
+  Rpc() { gateway.add_tenant("acme"); }
+
+  Answer call_public(const std::string& method, const Bytes& request,
+                     const std::string& token = {}) {
+    return call(gateway.address(), gateway.contact().tls_root(), method, request, token);
+  }
+  Answer call_admin(const std::string& method, const Bytes& request,
+                    const std::string& token = {}) {
+    return call(gateway.admin_address(), gateway.operator_credential().contact().tls_root(), method,
+                request, token);
+  }
+
+  /// What `smgate serve` says as it refuses to start on this gateway's data.
+  std::string refusal(const std::string& listen = "127.0.0.1:0", const fs::path& data = {}) {
+    const auto [status, errors] =
+        run(scratch.path(), {smgate_program(), "serve", "--listen", listen, "--admin-listen",
+                             "127.0.0.1:0", "--data", data.empty() ? gateway.data_dir() : data});
+    EXPECT_EQ(status, 1) << errors;
+    return errors;
+  }
+
+  ScratchDir scratch;
+  GatewayProcess gateway;
+};
+
+std::set<std::string> methods_of(const std::string& service) {
+  const auto* descriptor =
+      google::protobuf::DescriptorPool::generated_pool()->FindServiceByName("smgate.v1." + service);
+  std::set<std::string> methods;
+  for (int i = 0; i < descriptor->method_count(); ++i) {
+    methods.insert("/" + descriptor->full_name() + "/" + descriptor->method(i)->name());
+  }
+  return methods;
+}
+
+bool is_let_in(const Answer& answer) {
+  return answer.code == grpc::OK || answer.code == grpc::INVALID_ARGUMENT;
+}
+
+TEST_F(Rpc, EveryTenantCallNeedsATokenWithItsScope) {
+  const std::map<std::string, v1::Scope> needs{
+      {"/smgate.v1.RelayService/Submit", v1::SCOPE_SUBMIT},
+      {"/smgate.v1.RelayService/Subscribe", v1::SCOPE_READ},
+      {"/smgate.v1.RelayService/GetLimits", v1::SCOPE_UNSPECIFIED},
+      {"/smgate.v1.DirectoryService/PutUsers", v1::SCOPE_DIRECTORY},
+      {"/smgate.v1.DirectoryService/LookUpUsers", v1::SCOPE_UNSPECIFIED},
+      {"/smgate.v1.DirectoryService/ListUsers", v1::SCOPE_DIRECTORY},
+      {"/smgate.v1.DirectoryService/CreateInvitation", v1::SCOPE_DIRECTORY},
+      {"/smgate.v1.DirectoryService/RevokeDevice", v1::SCOPE_DIRECTORY},
+  };
+  const std::string device = must(gateway.enrol("acme", {"ann", "phone"}).connection().token());
+  const auto revoked = must(gateway.admin().create_token("acme"));
+  must(gateway.admin().revoke_token("acme", revoked.info().id()));
+  std::map<v1::Scope, std::string> tokens;
+  for (const v1::Scope scope : {v1::SCOPE_DIRECTORY, v1::SCOPE_SUBMIT, v1::SCOPE_READ}) {
+    tokens[scope] = gateway.add_backend("acme", {.scopes = {scope}}).token();
+  }
+
+  std::set<std::string> methods = methods_of("RelayService");
+  methods.merge(methods_of("DirectoryService"));
+  for (const std::string& method : methods) {
+    SCOPED_TRACE(method);
+    ASSERT_TRUE(needs.contains(method));
+    const v1::Scope needed = needs.at(method);
+    EXPECT_EQ(call_public(method, "").code, grpc::UNAUTHENTICATED);
+    EXPECT_EQ(call_public(method, "", gateway.operator_credential().token()).reason, "BAD_TOKEN");
+    EXPECT_EQ(call_public(method, "", revoked.credential().token()).reason, "REVOKED");
+    EXPECT_EQ(is_let_in(call_public(method, "", device)), needed != v1::SCOPE_DIRECTORY);
+    for (const auto& [scope, token] : tokens) {
+      const Answer answer = call_public(method, "", token);
+      const bool enough = needed == scope || needed == v1::SCOPE_UNSPECIFIED;
+      EXPECT_TRUE(enough ? is_let_in(answer) : answer.reason == "NOT_ALLOWED") << answer.reason;
+    }
+  }
+}
+
+TEST_F(Rpc, AdministrationNeedsTheOperatorsTokenAndTheAdminAddress) {
+  const std::string backend = gateway.add_backend("acme").token();
+  const std::string& admin = gateway.operator_credential().token();
+  std::set<std::string> methods = methods_of("AdminService");
+  for (const std::string& method : methods) {
+    EXPECT_EQ(call_public(method, "", admin).code, grpc::UNIMPLEMENTED) << method;
+  }
+  methods.merge(methods_of("DirectoryService"));
+  for (const std::string& method : methods) {
+    EXPECT_EQ(call_admin(method, "").reason, "BAD_TOKEN") << method;
+    EXPECT_EQ(call_admin(method, "", backend).reason, "BAD_TOKEN") << method;
+    EXPECT_TRUE(is_let_in(call_admin(method, "", admin))) << method;
+  }
+}
+
+TEST_F(Rpc, MetadataCannotMoveATokenToAnotherTenant) {
+  gateway.add_held_device("acme", {"ann", "held"});
+  gateway.add_tenant("rival");
+  const auto users = [&](const std::string& tenant) {
+    return call_public("/smgate.v1.DirectoryService/ListUsers", "",
+                       gateway.add_backend(tenant).token());
+  };
+  EXPECT_NE(users("acme").response.find("ann"), Bytes::npos);
+  EXPECT_EQ(users("rival").response, "");
+}
+
+TEST_F(Rpc, ServesHealthAndReflection) {
+  const Bytes serving = "\x08\x01";
+  EXPECT_EQ(call_public("/grpc.health.v1.Health/Check", "").response, serving);
+  EXPECT_EQ(call_admin("/grpc.health.v1.Health/Check", "").response, serving);
+
+  const std::string reflection = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
+  const Bytes list_services = "\x3a\x01*";
+  const Bytes file_containing_symbol = "\x22\x16smgate.v1.RelayService";
+  EXPECT_NE(call_public(reflection, list_services).response.find("smgate.v1.LoginService"),
+            Bytes::npos);
+  EXPECT_NE(call_admin(reflection, list_services).response.find("smgate.v1.AdminService"),
+            Bytes::npos);
+  EXPECT_NE(call_public(reflection, file_containing_symbol).response.find("SubmitRequest"),
+            Bytes::npos);
+}
+
+TEST_F(Rpc, MalformedAndOversizedRequestsAreRefusedByName) {
+  const std::string token = gateway.add_backend("acme").token();
+  const std::string submit = "/smgate.v1.RelayService/Submit";
+  EXPECT_EQ(call_public(submit, "\xff\xff", token).reason, "BAD_REQUEST");
+  EXPECT_EQ(call_public("/smgate.v1.LoginService/Login", "\xff\xff").reason, "BAD_REQUEST");
+  EXPECT_EQ(call_public(submit, Bytes((8 << 20) + 1, '\0'), token).code, grpc::RESOURCE_EXHAUSTED);
+  EXPECT_EQ(call_public(submit, "", token).code, grpc::OK);
+}
+
+TEST_F(Rpc, RefusesToStartOnABusyPortOrFolderOrWithoutItsMasterKey) {
+  EXPECT_NE(refusal(gateway.address(), scratch.path() / "other")
+                .find("Cannot listen on " + gateway.address()),
+            std::string::npos);
+  EXPECT_NE(refusal().find("another gateway is using it"), std::string::npos);
+  ASSERT_EQ(gateway.terminate(), 0);
+
+  const fs::path key = gateway.data_dir() / "master.key";
+  EXPECT_EQ(fs::status(key).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  const Bytes original = must(read_file(key));
+  fs::remove(key);
+  EXPECT_NE(refusal().find("is missing"), std::string::npos);
+  EXPECT_FALSE(fs::exists(key));
+  must(write_private_file(key, Bytes(64, '0'), IfExists::kReplace));
+  EXPECT_NE(refusal().find("does not open this store"), std::string::npos);
+
+  must(write_private_file(key, original + "\r\n", IfExists::kReplace));
+  gateway.restart();
+  EXPECT_EQ(must(gateway.admin().list_tenants()).size(), 1U);
+}
+
+TEST_F(Rpc, DevicesEnrolUnderTheOperatorsOwnCertificate) {
+  const auto [status, errors] =
+      run(scratch.path(), {"/usr/bin/env", "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                           "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=own", "-addext",
+                           "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "own.pem"});
+  ASSERT_EQ(status, 0) << errors;
+  const std::string own = (scratch.path() / "own.pem").string();
+  ASSERT_EQ(gateway.terminate(), 0);
+  gateway.restart("[tls]\ncertificate = '" + own + "'\nroot = '" + own + "'\nkey = '" +
+                  (scratch.path() / "key.pem").string() + "'\n");
+  EXPECT_EQ(gateway.invite("acme", {"ann", "laptop"}).contact().tls_root(), must(read_file(own)));
+  EXPECT_TRUE(succeeded(gateway.enrol("acme", {"ann", "phone"}).connection().limits()));
+}
+
+TEST(Reasons, AreExactlyThoseInTheManual) {
+  const auto names = [](const char* file, const char* pattern) {
+    const Bytes text = must(read_file(source_dir() / file));
+    const std::regex regex(pattern);
+    return std::set<std::string>(std::sregex_token_iterator(text.begin(), text.end(), regex, 1),
+                                 {});
+  };
+  const auto in_code = names("base/reasons.h", "\"([A-Z_]+)\"\\}");
+  EXPECT_GT(in_code.size(), 30U);
+  EXPECT_EQ(in_code, names("docs/api.md", "\n\\| `([A-Z_]+)` \\| [A-Z_]+ \\|"));
+}
+
+}  // namespace
+}  // namespace smgate::test

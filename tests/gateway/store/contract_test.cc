@@ -1,0 +1,245 @@
+// What every store must do. A new engine is added to the list at the end.
+
+#include <map>
+#include <random>
+#include <ranges>
+#include <thread>
+
+#include "base/reasons.h"
+#include "tests/gateway/store/store_fixture.h"
+
+namespace smgate::gateway {
+namespace {
+
+using namespace std::literals;
+using test::failed_with;
+
+class StoreContract
+    : public StoreFixture,
+      public testing::TestWithParam<Result<std::unique_ptr<Store>> (*)(StoreFixture&)> {
+ protected:
+  StoreContract() { restart(); }
+  void restart() { reopen(GetParam()); }
+
+  std::map<uint64_t, Bytes> records(TenantId tenant, RecordKind kind) {
+    std::map<uint64_t, Bytes> found;
+    must(store->records().scan(tenant, kind, [&](uint64_t id, ByteView value) {
+      found[id] = value.copy();
+      return Status();
+    }));
+    return found;
+  }
+};
+
+TEST_P(StoreContract, GivesEachMailboxItsOwnCopyWhole) {
+  const Submission sent = letter(1, "hello", {kAnn, kBo});
+  const Verdict verdict = submit(sent);
+  ASSERT_EQ(verdict.kind, Verdict::kStored);
+  restart();
+
+  const MailPage page = must(store->mail().read(kTenant, everything(std::vector{kBo})));
+  ASSERT_EQ(page.items.size(), 1U);
+  const MailItem& item = page.items[0];
+  EXPECT_EQ(item.sequence, verdict.first_sequence + 1);
+  EXPECT_EQ(item.mailbox, kBo);
+  EXPECT_EQ(item.letter->id, sent.letter->id);
+  EXPECT_EQ(item.letter->accepted_at, kNow);
+  EXPECT_EQ(item.letter->cover, "cover of hello");
+  EXPECT_EQ(item.letter->body, "hello");
+  EXPECT_EQ(item.letter->copies[item.copy].part, "part 11");
+}
+
+TEST_P(StoreContract, ReadsInOrderAPageAtATime) {
+  must(commit({letter(1, "a", {kAnn}), letter(2, "b", {kBo}), letter(3, "c", {kCy})}));
+  must(commit({letter(4, "d", {kBo}), letter(5, "e", {kAnn})}));
+  for (MailQuery query : {everything(), everything(std::vector{kCy, kBo, kAnn})}) {
+    query.up_to = store->mail().head(kTenant);
+    query.max_items = 2;
+    std::vector<Texts> pages;
+    for (; query.after != query.up_to;
+         query.after = must(store->mail().read(kTenant, query)).scanned_to) {
+      pages.push_back(bodies(query));
+    }
+    EXPECT_EQ(pages, (std::vector<Texts>{{"a", "b"}, {"c", "d"}, {"e"}}));
+  }
+  MailQuery bounded = everything();
+  bounded.max_bytes = 1;
+  EXPECT_EQ(bodies(bounded), Texts{"a"});
+  EXPECT_EQ(bodies(everything(std::vector<MailboxId>())), Texts{});
+}
+
+TEST_P(StoreContract, KeepsTenantsApart) {
+  const Verdict ours = submit(letter(1, "ours", {kAnn}));
+  EXPECT_EQ(submit(letter(1, "theirs", {kAnn}), kOtherTenant).kind, Verdict::kStored);
+  acknowledge(ours.first_sequence);
+  EXPECT_EQ(bodies(everything()), Texts{});
+  EXPECT_EQ(bodies(everything(), kOtherTenant), Texts{"theirs"});
+}
+
+TEST_P(StoreContract, KnowsAnIdWithinABatchAfterItsMailIsGoneAndAfterARestart) {
+  const auto first =
+      must(commit({letter(1, "a", {kAnn}), letter(1, "a", {kAnn}), letter(1, "x", {kAnn})}));
+  EXPECT_EQ(first.submissions[1].kind, Verdict::kDuplicate);
+  EXPECT_EQ(first.submissions[2].kind, Verdict::kConflict);
+  acknowledge(first.submissions[0].first_sequence);
+  restart();
+  EXPECT_EQ(submit(letter(1, "a", {kAnn})).kind, Verdict::kDuplicate);
+  EXPECT_EQ(submit(letter(1, "x", {kAnn})).kind, Verdict::kConflict);
+  EXPECT_EQ(bodies(kAnn), Texts{});
+}
+
+TEST_P(StoreContract, AskingAboutAnIdDoesNotUseItUp) {
+  EXPECT_EQ(submit(letter(1, "a", {})).kind, Verdict::kNotStored);
+  EXPECT_EQ(submit(letter(1, "a", {kAnn})).kind, Verdict::kStored);
+  EXPECT_EQ(submit(letter(1, "a", {})).kind, Verdict::kDuplicate);
+}
+
+TEST_P(StoreContract, SkipsFullMailboxesAndRemembersWhich) {
+  quota.mailbox_depth = 1;
+  const auto verdicts = must(commit({letter(1, "a", {kAnn}), letter(2, "b", {kAnn, kBo}),
+                                     letter(3, "c", {kAnn, kBo})}))
+                            .submissions;
+  EXPECT_EQ(verdicts[1].skipped, std::vector{kAnn});
+  EXPECT_EQ(verdicts[2].kind, Verdict::kAllFull);
+  EXPECT_EQ(submit(letter(2, "b", {kAnn, kBo})).skipped, std::vector{kAnn});
+  acknowledge(verdicts[0].first_sequence);
+  EXPECT_EQ(submit(letter(3, "c", {kAnn, kBo})).skipped, std::vector{kBo});
+  EXPECT_EQ(bodies(everything()), (Texts{"b", "c"}));
+}
+
+TEST_P(StoreContract, CountsABodyOnceUntilItsLastCopyGoes) {
+  quota.stored_bytes = 15'000;
+  const Bytes body(10'000, 'x');
+  const Verdict shared = submit(letter(1, body, {kAnn, kBo}));
+  ASSERT_EQ(shared.kind, Verdict::kStored);
+  acknowledge(shared.first_sequence);
+  restart();
+  EXPECT_EQ(submit(letter(2, body, {kCy})).kind, Verdict::kOverQuota);
+  acknowledge(shared.first_sequence + 1);
+  EXPECT_EQ(submit(letter(2, body, {kCy})).kind, Verdict::kStored);
+}
+
+TEST_P(StoreContract, StoresAReceiptOnceAndInReservedRoom) {
+  quota.mailbox_depth = 1;
+  const auto sent = must(commit({letter(1, "a", {kBo}), letter(2, "fills", {kAnn})}));
+  quota.stored_bytes = 1;
+  const Acknowledgement ack{sent.submissions[0].first_sequence,
+                            letter(9, "receipt", {kAnn}).letter};
+  const auto twice = must(commit({}, {ack, ack})).receipts;
+  EXPECT_EQ(twice[0].kind, Verdict::kStored);
+  EXPECT_EQ(twice[1].kind, Verdict::kNotStored);
+  EXPECT_EQ(must(commit({}, {ack})).receipts[0].kind, Verdict::kNotStored);
+  EXPECT_EQ(bodies(kAnn), (Texts{"fills", "receipt"}));
+}
+
+TEST_P(StoreContract, NeverRepeatsAPosition) {
+  const uint64_t epoch = store->mail().epoch();
+  const Sequence first = submit(letter(1, "a", {kAnn})).first_sequence;
+  acknowledge(first);
+  restart();
+  EXPECT_EQ(store->mail().epoch(), epoch);
+  EXPECT_GT(submit(letter(2, "b", {kAnn})).first_sequence, first);
+}
+
+TEST_P(StoreContract, HidesExpiredMailAndSweepsItAway) {
+  must(commit({letter(1, "brief", {kAnn, kBo}, kNow + 1s), letter(2, "lasting", {kAnn})}));
+  MailQuery later = everything();
+  later.now = kNow + 1s;
+  EXPECT_EQ(bodies(later), Texts{"lasting"});
+  EXPECT_EQ(sweep(kNow), 0U);
+  EXPECT_EQ(sweep(later.now), 2U);
+  restart();
+  EXPECT_EQ(bodies(everything()), Texts{"lasting"});
+}
+
+TEST_P(StoreContract, ThePurgeFloorOnlyRisesAndRefusesWhatIsBelowIt) {
+  for (const Time floor : {kNow + 1ms, kNow - 1h}) {
+    must(await<Status>([&](auto done) { store->mail().raise_purge_floor(floor, done); }));
+  }
+  restart();
+  EXPECT_EQ(store->mail().purge_floor(), kNow + 1ms);
+  Submission submission = letter(1, "a", {kAnn});
+  EXPECT_EQ(submit(submission).kind, Verdict::kTooOld);
+  submission.sent_at += 1ms;
+  EXPECT_EQ(submit(submission).kind, Verdict::kStored);
+}
+
+TEST_P(StoreContract, RecordsAreWrittenUnderAVersionThatMailChecks) {
+  RecordStore* all = &store->records();
+  must(all->write(kTenant, 0,
+                  {{RecordKind::kUser, 1, "one"},
+                   {RecordKind::kUser, 2, "two"},
+                   {RecordKind::kToken, 1, "token"}}));
+  EXPECT_TRUE(failed_with(all->write(kTenant, 0, {{RecordKind::kUser, 3, "late"}}),
+                          reason::kDirectoryChanged));
+  must(all->write(kTenant, 1, {{RecordKind::kUser, 1, std::nullopt}}));
+  restart();
+  EXPECT_EQ(records(kTenant, RecordKind::kUser), (std::map<uint64_t, Bytes>{{2, "two"}}));
+  EXPECT_TRUE(records(kOtherTenant, RecordKind::kUser).empty());
+
+  EXPECT_TRUE(failed_with(commit({letter(1, "a", {kAnn})}), reason::kDirectoryChanged));
+  version = must(store->records().version(kTenant));
+  EXPECT_EQ(submit(letter(1, "a", {kAnn})).kind, Verdict::kStored);
+}
+
+TEST_P(StoreContract, RacingCommitsOfOneIdStoreItOnce) {
+  constexpr uint64_t kIds = 40;
+  std::atomic<uint64_t> stored = 0;
+  {
+    std::vector<std::jthread> threads(4);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (uint64_t id = 0; id < kIds; ++id) {
+          stored += submit(letter(id, "a", {kAnn})).kind == Verdict::kStored ? 1 : 0;
+          EXPECT_GT(bodies(kAnn).size(), id);
+        }
+      });
+    }
+  }
+  EXPECT_EQ(stored, kIds);
+  EXPECT_EQ(bodies(kAnn).size(), kIds);
+}
+
+TEST_P(StoreContract, AgreesWithAModelThroughRandomUse) {
+  std::mt19937 random(7);
+  std::map<Sequence, std::pair<MailboxId, Bytes>> model;
+  const std::vector<std::vector<MailboxId>> audiences{{kAnn}, {kBo}, {kAnn, kCy}, {kCy, kBo, kAnn}};
+  uint64_t id = 0;
+  for (int step = 0; step < 120; ++step) {
+    std::vector<Submission> sent(random() % 12);
+    for (Submission& one : sent) {
+      ++id;
+      one = letter(id, std::to_string(id) + Bytes(random() % 20'000, '.'), audiences[random() % 4]);
+    }
+    std::vector<Acknowledgement> acks;
+    std::erase_if(model, [&](const auto& entry) {
+      if (random() % (entry.second.first == kCy ? 12 : 3) != 0) return false;
+      acks.push_back({entry.first});
+      return true;
+    });
+    const MailResult result = must(commit(sent, acks));
+    for (size_t i = 0; i < sent.size(); ++i) {
+      Sequence sequence = result.submissions[i].first_sequence;
+      for (const Copy& copy : sent[i].letter->copies) {
+        ASSERT_TRUE(
+            model.emplace(sequence++, std::pair(copy.mailbox, sent[i].letter->body)).second);
+      }
+    }
+    if (step % 7 == 0) sweep(kNow + 10min);
+    if (step % 30 == 29) restart();
+
+    Texts all;
+    Texts some;
+    for (const auto& [mailbox, body] : model | std::views::values) {
+      all.push_back(body);
+      if (mailbox != kBo) some.push_back(body);
+    }
+    ASSERT_TRUE(bodies(everything()) == all) << "step " << step;
+    ASSERT_TRUE(bodies(everything(std::vector{kAnn, kCy})) == some) << "step " << step;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(RocksDB, StoreContract, testing::Values(StoreFixture::open_rocks));
+
+}  // namespace
+}  // namespace smgate::gateway

@@ -1,0 +1,162 @@
+#include <map>
+#include <set>
+
+#include "base/file.h"
+#include "base/reasons.h"
+#include "gateway/store/rocks/database.h"
+#include "gateway/store/sealer.h"
+#include "tests/gateway/store/store_fixture.h"
+
+namespace smgate::gateway {
+namespace {
+
+using namespace std::literals;
+using test::failed_with;
+
+class RocksStore : public StoreFixture, public testing::Test {
+ protected:
+  RocksStore() { reopen(); }
+
+  size_t live_bytes(const std::string& family) {
+    store.reset();
+    const size_t bytes = test::live_bytes_in_store(scratch.path(), family);
+    reopen();
+    return bytes;
+  }
+
+  std::map<std::string, Bytes> files() const {
+    std::map<std::string, Bytes> all;
+    for (const auto& file : std::filesystem::directory_iterator(scratch.path())) {
+      all[file.path()] = must(read_file(file.path()));
+    }
+    return all;
+  }
+};
+
+TEST_F(RocksStore, RefusesANewerFormatWithoutTouchingIt) {
+  store.reset();
+  test::overwrite_in_store(scratch.path(), "default", "format", ByteWriter().u64(2).take());
+  const auto before = files();
+  const auto opened = open_rocks(*this);
+  ASSERT_TRUE(failed_with(opened, kStoreTooNew));
+  EXPECT_NE(opened.error().message.find("has format 2"), std::string::npos);
+  EXPECT_TRUE(files() == before);
+}
+
+TEST_F(RocksStore, RefusesASecondGateway) {
+  const auto second = open_rocks(*this);
+  ASSERT_TRUE(failed_with(second, reason::kStoreFailed));
+  EXPECT_NE(second.error().message.find("another gateway"), std::string::npos);
+}
+
+TEST_F(RocksStore, AFailedSyncIsAnUnknownOutcomeAndReadingGoesOn) {
+  submit(letter(1, "before", {kAnn}));
+  disk.fail_syncs = true;
+  EXPECT_TRUE(failed_with(commit({letter(2, "during", {kAnn})}), reason::kOutcomeUnknown));
+  EXPECT_TRUE(failed_with(commit({letter(2, "during", {kAnn})}), reason::kOutcomeUnknown));
+  EXPECT_EQ(bodies(kAnn), Texts{"before"});
+  disk.fail_syncs = false;
+  reopen();
+  EXPECT_EQ(submit(letter(2, "during", {kAnn})).kind, Verdict::kStored);
+  EXPECT_EQ(bodies(kAnn), (Texts{"before", "during"}));
+}
+
+TEST_F(RocksStore, WaitingTenantsShareOneSync) {
+  constexpr uint64_t kTenants = 20;
+  const int before = disk.syncs;
+  std::atomic<uint64_t> committed = 0;
+  {
+    const std::scoped_lock stall(disk.stall);
+    for (uint64_t tenant = 1; tenant <= kTenants; ++tenant) {
+      const MailBatch batch{0, quota, kNow, {}, {letter(1, "a", {kAnn})}};
+      store->mail().commit(TenantId{tenant}, std::make_shared<MailBatch>(batch),
+                           [&](const Result<MailResult>& result) { committed += result ? 1 : 0; });
+    }
+    EXPECT_EQ(committed, 0U);
+  }
+  store.reset();
+  EXPECT_EQ(committed, kTenants);
+  EXPECT_LE(disk.syncs - before, 3);  // Two groups at most, and one as it closes.
+}
+
+TEST_F(RocksStore, OneIdleMailboxDoesNotPinTheLog) {
+  std::vector<Submission> sent;
+  std::vector<Acknowledgement> acks;
+  for (uint64_t id = 1; id <= 200; ++id) {
+    const bool idle = id % 50 == 0;
+    sent.push_back(letter(id, Bytes(1000, 'x'), {idle ? kAnn : kBo}));
+    if (!idle) acks.push_back({id});
+  }
+  must(commit(sent));
+  must(commit({}, acks));
+  EXPECT_GT(live_bytes("log"), 200'000U);
+  sweep(kNow + 2min);
+  EXPECT_LT(live_bytes("log"), 5'000U);
+  EXPECT_EQ(bodies(kAnn), Texts(4, Bytes(1000, 'x')));
+  sweep(kNow + 2h);
+  EXPECT_EQ(live_bytes("log") + live_bytes("index"), 0U);
+}
+
+TEST_F(RocksStore, CompactionForgetsOnlyTheIdsBelowTheFloor) {
+  Submission old = letter(1, "old", {kAnn});
+  old.sent_at -= 1ms;
+  must(commit({old, letter(2, "new", {kAnn})}));
+  must(await<Status>([&](auto done) { store->mail().raise_purge_floor(kNow, done); }));
+  store.reset();
+  {
+    const auto database = must(rocks::Database::open({scratch.path()}));
+    ASSERT_TRUE(database->db().CompactRange({}, database->ids(), nullptr, nullptr).ok());
+  }
+  reopen();
+  EXPECT_EQ(submit(old).kind, Verdict::kTooOld);
+  EXPECT_EQ(submit(letter(2, "new", {kAnn})).kind, Verdict::kDuplicate);
+}
+
+TEST_F(RocksStore, MailBehindADamagedBundleStillFlows) {
+  submit(letter(1, "lost", {kAnn}));
+  store.reset();
+  test::overwrite_in_store(scratch.path(), "log", "", "rubbish");
+  reopen();
+  submit(letter(2, "next", {kAnn}));
+  EXPECT_EQ(bodies(kAnn), (Texts{"(damaged)", "next"}));
+}
+
+TEST(Sealer, OpensOnlyUnderTheSameKeyTenantAndPlace) {
+  const auto engine = must(engine::Engine::create());
+  const DataKey key = DataKey::random();
+  const Sealer writer(engine, TenantId{1}, key);
+  Sealer::Job sealed{&writer, "place"sv, "a name"sv};
+  Sealer::seal(engine, {&sealed, 1});
+  EXPECT_EQ(sealed.output.find("a name"), Bytes::npos);
+
+  const Sealer restarted(engine, TenantId{1}, key);
+  const Sealer other_tenant(engine, TenantId{2}, key);
+  const Sealer other_key(engine, TenantId{1}, DataKey::random());
+  std::vector<Sealer::Job> jobs{{&restarted, "place"sv, sealed.output},
+                                {&other_key, "place"sv, sealed.output},
+                                {&other_tenant, "place"sv, sealed.output},
+                                {&restarted, "elsewhere"sv, sealed.output}};
+  for (size_t size = 0; size < sealed.output.size(); ++size) {
+    jobs.push_back({&restarted, "place"sv, ByteView(sealed.output).first(size)});
+  }
+  Sealer::open(engine, jobs);
+  EXPECT_TRUE(jobs[0].ok);
+  EXPECT_EQ(jobs[0].output, "a name");
+  EXPECT_EQ(std::ranges::count(jobs, true, &Sealer::Job::ok), 1);
+}
+
+TEST(Sealer, NeverRepeatsAKeyStreamWithinAStartOrAcrossThem) {
+  const auto engine = must(engine::Engine::create());
+  const DataKey key = DataKey::random();
+  std::set<Bytes> ciphertexts;
+  for (int start = 0; start < 3; ++start) {
+    const Sealer sealer(engine, TenantId{1}, key);
+    std::vector<Sealer::Job> jobs(5, {&sealer, "place"sv, "sixteen bytes ok"sv});
+    Sealer::seal(engine, jobs);
+    for (const Sealer::Job& job : jobs) ciphertexts.insert(job.output.substr(24, 16));
+  }
+  EXPECT_EQ(ciphertexts.size(), 15U);
+}
+
+}  // namespace
+}  // namespace smgate::gateway

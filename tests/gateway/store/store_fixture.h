@@ -1,0 +1,91 @@
+#pragma once
+
+#include "base/await.h"
+#include "base/byte_io.h"
+#include "gateway/store/rocks/rocks_store.h"
+#include "tests/gateway/faulty_disk.h"
+#include "tests/support/results.h"
+#include "tests/support/scratch_dir.h"
+
+namespace smgate::gateway {
+
+using test::must;
+using Texts = std::vector<std::string>;
+
+/// A store, and short ways to say things to it. Its disk forgets whatever was not synced, so every
+/// `reopen` is a power cut.
+class StoreFixture {
+ protected:
+  using Opener = Result<std::unique_ptr<Store>> (*)(StoreFixture&);
+
+  static constexpr TenantId kTenant{1};
+  static constexpr TenantId kOtherTenant{2};
+  static constexpr MailboxId kAnn{10};
+  static constexpr MailboxId kBo{11};
+  static constexpr MailboxId kCy{12};
+  static constexpr Time kNow = from_unix_ms(1'800'000'000'000);
+
+  void reopen(Opener open = open_rocks) {
+    store.reset();
+    store = must(open(*this));
+  }
+
+  static Submission letter(uint64_t id, const Bytes& body, const std::vector<MailboxId>& to,
+                           Time expires_at = kNow + std::chrono::hours(1)) {
+    Letter made{LetterId::prefix_of(ByteWriter().u64(0).u64(id).view()), kNow, expires_at,
+                "cover of " + body.substr(0, 8), body};
+    for (const MailboxId mailbox : to) {
+      made.copies.push_back({mailbox, "part " + std::to_string(number_of(mailbox))});
+    }
+    return {std::make_shared<Letter>(made), Fingerprint::prefix_of(body + Bytes(16, ' ')), kNow};
+  }
+
+  Result<MailResult> commit(std::vector<Submission> submissions,
+                            std::vector<Acknowledgement> acks = {}, TenantId tenant = kTenant) {
+    const auto batch = std::make_shared<MailBatch>(
+        MailBatch{version, quota, kNow, std::move(acks), std::move(submissions)});
+    return await<Result<MailResult>>([&](auto done) { store->mail().commit(tenant, batch, done); });
+  }
+
+  Verdict submit(Submission submission, TenantId tenant = kTenant) {
+    return must(commit({std::move(submission)}, {}, tenant)).submissions.at(0);
+  }
+
+  void acknowledge(Sequence sequence) { must(commit({}, {{sequence}})); }
+
+  size_t sweep(Time now) {
+    size_t expired = 0;
+    for (SweepResult swept{0, true}; swept.more; expired += swept.expired) {
+      swept = must(
+          await<Result<SweepResult>>([&](auto done) { store->mail().sweep(kTenant, now, done); }));
+    }
+    return expired;
+  }
+
+  static MailQuery everything(std::optional<std::vector<MailboxId>> mailboxes = {}) {
+    return {std::move(mailboxes), 0, UINT64_MAX, kNow, SIZE_MAX, SIZE_MAX};
+  }
+
+  Texts bodies(const MailQuery& query, TenantId tenant = kTenant) {
+    Texts found;
+    for (const MailItem& item : must(store->mail().read(tenant, query)).items) {
+      found.push_back(item.letter ? item.letter->body : "(damaged)");
+    }
+    return found;
+  }
+
+  Texts bodies(MailboxId mailbox) { return bodies(everything(std::vector{mailbox})); }
+
+  test::ScratchDir scratch;
+  test::FaultyDisk disk;
+  std::unique_ptr<Store> store;
+  uint64_t version = 0;
+  Quota quota{1 << 30, 100'000};
+
+ public:
+  static Result<std::unique_ptr<Store>> open_rocks(StoreFixture& fixture) {
+    return open_rocks_store({.folder = fixture.scratch.path(), .env = fixture.disk.env()});
+  }
+};
+
+}  // namespace smgate::gateway
