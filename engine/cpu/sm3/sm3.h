@@ -36,7 +36,7 @@ void encrypt_in_bundles(const Core& core, PayloadJob& job);
 /// The most stack that the functions above use, by their own frames and the kernels'.
 inline constexpr size_t kSerialStack = 2 << 10;
 inline constexpr size_t kLanesStack = 20 << 10;
-inline constexpr size_t kCallerStack = 12 << 10;
+inline constexpr size_t kCallerStack = 10 << 10;
 
 template <const Core& kCore>
 const HashKernels& kernels_over() {

@@ -16,7 +16,7 @@ constexpr uint32_t kFirstCounter = 2;
 constexpr uint64_t kMaxTextSize = ((uint64_t{1} << 32) - kFirstCounter) * kBlockSize;
 
 /// The most stack that `process` and the kernels use.
-constexpr size_t kStack = 28 << 10;
+constexpr size_t kStack = 24 << 10;
 
 enum class Direction { kSeal, kOpen };
 
