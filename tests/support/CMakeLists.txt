@@ -9,6 +9,7 @@ if(SMGATE_GRPC)
   add_library(smgate_test_gateway STATIC gateway_process.cc)
   target_link_libraries(smgate_test_gateway PUBLIC smgate_test_support smgate_process)
   target_compile_options(smgate_test_gateway PRIVATE -O0)
+  add_dependencies(smgate_test_gateway smgate)
   target_compile_definitions(smgate_test_gateway PRIVATE
                              SMGATE_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/smgate")
 endif()

@@ -105,17 +105,28 @@ Status Caller::failed(const Error& error) {
   if (renewable || error.is(kUnreachable) || error.is(reason::kShuttingDown)) {
     link_->abandon(route_.get());
   }
-  const Deadline now = steady_clock::now();
-  if (++failures_ == 1) first_failure_ = now;
-  const auto spent = duration_cast<milliseconds>(now - first_failure_);
-  if (!(renewable || is_transient(error)) ||
-      (failures_ > 1 && spent >= link_->options().patience)) {
-    failures_ = 0;
+  if (!renewable && !is_transient(error)) {
+    succeeded();
     return error;
   }
-  next_attempt_ = now + std::max(back_off(failures_), error.retry_after);
+  const Deadline now = steady_clock::now();
+  const bool first = !failing_since_;
+  if (first) failing_since_ = now;
+  const auto left = link_->options().patience - duration_cast<milliseconds>(now - *failing_since_);
+  // Giving up keeps the back-off, for a caller that starts again at once.
+  const milliseconds delay = back_off(++failures_);
+  next_attempt_ = now + std::max(left > 0ms ? std::min(delay, left) : delay, error.retry_after);
+  if (!first && left <= 0ms) {
+    failing_since_.reset();
+    return error;
+  }
   if (!renewable && link_->options().on_retry) link_->options().on_retry(error);
   return {};
+}
+
+void Caller::succeeded() {
+  failures_ = 0;
+  failing_since_.reset();
 }
 
 bool Caller::wait(Deadline deadline, const std::stop_token& stop) const {

@@ -74,7 +74,7 @@ class Caller {
 
   /// Plans the next attempt, or gives the error back if there should be none.
   Status failed(const Error& error);
-  void succeeded() { failures_ = 0; }
+  void succeeded();
   /// Waits until the next attempt is due. False if the deadline or a stop came first.
   bool wait(Deadline deadline = Deadline::max(), const std::stop_token& stop = {}) const;
 
@@ -110,7 +110,7 @@ class Caller {
   v1::Limits limits_;
 
   int failures_ = 0;  ///< In a row.
-  Deadline first_failure_{};
+  std::optional<Deadline> failing_since_;
   Deadline next_attempt_{};
 };
 

@@ -1,0 +1,161 @@
+// Sealing and opening with no gateway, which also lets these tests play a dishonest one.
+
+#include <fstream>
+#include <thread>
+
+#include "tests/sdk/fixture.h"
+
+namespace smgate::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::literals;
+
+/// What the directory would list for a user with this one device.
+v1::User listing_of(const sdk::Identity& identity) {
+  v1::User user;
+  user.set_id(identity.address.user);
+  v1::Device& device = *user.add_devices();
+  device.set_name(identity.address.device);
+  device.set_custody(v1::CUSTODY_DEVICE);
+  const auto set = [](v1::VersionedKey* listed, const engine::KeyPair& pair) {
+    listed->set_version(1);
+    listed->set_key(pair.public_key.copy());
+  };
+  set(device.add_signing_keys(), identity.signing);
+  set(device.add_encryption_keys(), identity.encryption);
+  return user;
+}
+
+v1::Delivery delivery_of(const v1::Envelope& envelope) {
+  v1::Delivery delivery;
+  *delivery.mutable_envelope() = envelope;
+  return delivery;
+}
+
+class SdkOffline : public ::testing::Test {
+ protected:
+  SdkOffline() {
+    for (sdk::Device* device : {&alice, &bob}) introduce(*device);
+  }
+
+  sdk::Device create(const std::string& folder, const std::string& user) const {
+    return must(sdk::Device::create(scratch.path() / folder,
+                                    must(sdk::Identity::generate("acme", {user, "phone"}))));
+  }
+
+  void introduce(sdk::Device& device) const {
+    must(device.pin(listing_of(alice.identity())));
+    must(device.pin(listing_of(bob.identity())));
+  }
+
+  std::vector<v1::Ack> open(sdk::Device& device, const std::vector<v1::Delivery>& deliveries) {
+    got = {};
+    return must(device.open(deliveries, got.handlers()));
+  }
+
+  /// Why Bob refuses the envelope.
+  std::string refusal_of(const v1::Envelope& envelope) {
+    const std::vector<v1::Ack> acks = open(bob, {delivery_of(envelope)});
+    if (got.unreadable.empty()) return "";
+    EXPECT_EQ(acks.at(0).receipt(), "");
+    return got.unreadable[0].error.reason;
+  }
+
+  ScratchDir scratch;
+  sdk::Device alice = create("alice", "alice");
+  sdk::Device bob = create("bob", "bob");
+  Collected got;
+};
+
+TEST_F(SdkOffline, AReceiptCountsOnlyWithTheValueThatOpeningGave) {
+  const auto acks =
+      open(bob, {delivery_of(seal(alice, {.to = "bob", .body = "hi", .want_receipt = true}))});
+  ASSERT_EQ(got.bodies(), Bodies{"hi"});
+  v1::Delivery genuine;
+  genuine.mutable_receipt()->set_message_id(got.messages[0].id.copy());
+  *genuine.mutable_receipt()->mutable_recipient() = envelope::make_address("bob", "phone");
+  genuine.mutable_receipt()->set_value(acks.at(0).receipt());
+  v1::Delivery altered = genuine;
+  altered.mutable_receipt()->mutable_value()->back() ^= 1;
+  v1::Delivery borrowed = genuine;
+  borrowed.mutable_receipt()->mutable_recipient()->set_device("desk");
+
+  EXPECT_EQ(open(alice, {altered, genuine, borrowed}).size(), 3);
+  EXPECT_EQ(got.receipts.size(), 1);
+  ASSERT_EQ(got.unreadable.size(), 2);
+  for (const auto& mail : got.unreadable) EXPECT_EQ(mail.error.reason, "BAD_RECEIPT");
+}
+
+TEST_F(SdkOffline, NoReceiptLeavesUnlessTheSenderAsked) {
+  EXPECT_EQ(open(bob, {delivery_of(seal(alice, {"bob", "hi"}))}).at(0).receipt(), "");
+}
+
+TEST_F(SdkOffline, TamperedForgedMisdirectedAndExpiredMailIsRefused) {
+  const sdk::Outgoing message{.to = "bob", .body = "hi", .id = 1, .want_receipt = true};
+  v1::Envelope tampered = seal(alice, message);
+  tampered.mutable_body()->front() ^= 1;
+  EXPECT_EQ(refusal_of(tampered), "BAD_DIGEST");
+  tampered.set_header("rubbish");
+  EXPECT_EQ(refusal_of(tampered), "MALFORMED_ENVELOPE");
+
+  sdk::Device mallory = create("mallory", "alice");
+  introduce(mallory);
+  EXPECT_EQ(refusal_of(seal(mallory, message)), "BAD_SIGNATURE");
+  EXPECT_EQ(refusal_of(seal(alice, {"alice", "private"})), "WRONG_ADDRESSEE");
+
+  const v1::Envelope brief = seal(alice, {.to = "bob", .want_receipt = true, .lifetime = 1ms});
+  std::this_thread::sleep_for(2ms);
+  EXPECT_EQ(refusal_of(brief), "EXPIRED");
+
+  EXPECT_EQ(refusal_of(seal(alice, message)), "") << "a forgery must not use up the id";
+  EXPECT_EQ(got.bodies(), Bodies{"hi"});
+}
+
+TEST_F(SdkOffline, AnUnpinnedUserCannotBeWrittenToAndTheirMailWaits) {
+  sdk::Device carol = create("carol", "carol");
+  EXPECT_TRUE(failed_with(alice.seal(numbered("carol", 1))[0], sdk::kOffline));
+  introduce(carol);
+  must(carol.pin(listing_of(carol.identity())));
+  const v1::Delivery delivery = delivery_of(seal(carol, {"bob", "hi"}));
+  EXPECT_TRUE(open(bob, {delivery}).empty());
+  must(bob.pin(listing_of(carol.identity())));
+  EXPECT_EQ(open(bob, {delivery}).size(), 1);
+  EXPECT_EQ(got.bodies(), Bodies{"hi"});
+}
+
+TEST_F(SdkOffline, AReplayIsDroppedWithinABatchAndAfterATornWrite) {
+  const v1::Delivery first = delivery_of(seal(alice, {"bob", "first"}));
+  const v1::Delivery second = delivery_of(seal(alice, {"bob", "second"}));
+  EXPECT_EQ(open(bob, {first, first}).size(), 2);
+  EXPECT_EQ(got.bodies(), Bodies{"first"});
+
+  std::ofstream(scratch.path() / "bob" / "seen", std::ios::app) << "torn";
+  sdk::Device restarted = must(sdk::Device::load(scratch.path() / "bob"));
+  open(restarted, {first, second});
+  EXPECT_EQ(got.bodies(), Bodies{"second"});
+  open(bob, {first, second});
+  EXPECT_EQ(got.bodies(), Bodies{});
+}
+
+TEST_F(SdkOffline, ExpiredIdsAreForgottenAndLiveOnesKept) {
+  const auto deliver = [&](sdk::Device& device, const sdk::Outgoing& message) {
+    const v1::Delivery delivery = delivery_of(seal(alice, message));
+    open(device, {delivery});
+    return delivery;
+  };
+  const v1::Delivery lasting = deliver(bob, {"bob", "lasting"});
+  const fs::path seen = scratch.path() / "bob" / "seen";
+  const size_t record_size = fs::file_size(seen);
+  // Records of zeros expired in 1970.
+  fs::resize_file(seen, 100 * record_size);
+
+  sdk::Device restarted = must(sdk::Device::load(scratch.path() / "bob"));
+  const v1::Delivery later = deliver(restarted, {"bob", "later"});
+  EXPECT_EQ(fs::file_size(seen), 2 * record_size);
+  open(bob, {lasting, later});
+  EXPECT_EQ(got.bodies(), Bodies{});
+}
+
+}  // namespace
+}  // namespace smgate::test

@@ -1,0 +1,125 @@
+#include "tests/sdk/stand_in.h"
+
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
+
+#include <mutex>
+
+namespace smgate::test {
+namespace {
+
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+std::string written_by(const std::function<int(BIO*)>& write) {
+  const Owned<BIO> memory(BIO_new(BIO_s_mem()), BIO_vfree);
+  if (write(memory.get()) != 1) throw std::runtime_error("OpenSSL could not write");
+  char* data = nullptr;
+  const auto size = static_cast<size_t>(BIO_get_mem_data(memory.get(), &data));
+  return {data, size};
+}
+
+Owned<X509> self_signed(EVP_PKEY* key) {
+  Owned<X509> certificate(X509_new(), X509_free);
+  X509* x = certificate.get();
+  X509_set_version(x, X509_VERSION_3);
+  X509_gmtime_adj(X509_getm_notBefore(x), -3600);
+  X509_gmtime_adj(X509_getm_notAfter(x), 3600);
+  X509_set_pubkey(x, key);
+  X509_NAME_add_entry_by_txt(X509_get_subject_name(x), "CN", MBSTRING_ASC,
+                             reinterpret_cast<const uint8_t*>("stand-in"), -1, -1, 0);
+  X509_set_issuer_name(x, X509_get_subject_name(x));
+  const Owned<X509_EXTENSION> name(
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, "IP:127.0.0.1"),
+      X509_EXTENSION_free);
+  X509_add_ext(x, name.get(), -1);
+  X509_sign(x, key, EVP_sha256());
+  return certificate;
+}
+
+class Exchange : public grpc::ServerGenericBidiReactor {
+ public:
+  Exchange(grpc::GenericCallbackServerContext& context, const StandIn::Answer& answer)
+      : context_(context), answer_(answer) {
+    StartRead(&buffer_);
+  }
+
+  void OnReadDone(bool ok) override {
+    grpc::Slice request;
+    if (!ok || !buffer_.DumpToSingleSlice(&request).ok()) return Finish(grpc::Status::OK);
+    const Result<Bytes> response = answer_(context_.method().substr(std::strlen("/smgate.v1.")),
+                                           Bytes(request.begin(), request.end()));
+    if (!response) {
+      const Error& error = response.error();
+      context_.AddTrailingMetadata("smgate-reason", error.reason);
+      context_.AddTrailingMetadata("smgate-retry-after-ms",
+                                   std::to_string(error.retry_after.count()));
+      return Finish({static_cast<grpc::StatusCode>(error.code), error.message});
+    }
+    const grpc::Slice slice(*response);
+    buffer_ = grpc::ByteBuffer(&slice, 1);
+    StartWrite(&buffer_);
+  }
+
+  void OnWriteDone(bool ok) override { ok ? StartRead(&buffer_) : Finish(grpc::Status::CANCELLED); }
+  void OnDone() override { delete this; }
+
+ private:
+  grpc::GenericCallbackServerContext& context_;
+  const StandIn::Answer& answer_;
+  grpc::ByteBuffer buffer_;
+};
+
+}  // namespace
+
+struct StandIn::State : grpc::CallbackGenericService {
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override {
+    return new Exchange(*context, answer);
+  }
+
+  std::mutex mutex;
+  Answer answer;
+  v1::Contact contact;
+  Bytes certificate;
+  std::unique_ptr<grpc::Server> server;
+};
+
+StandIn::StandIn(Answer answer) : state_(std::make_unique<State>()) {
+  state_->answer = [this, answer = std::move(answer)](const std::string& method,
+                                                      const Bytes& request) {
+    const std::scoped_lock lock(state_->mutex);
+    return answer(method, request);
+  };
+  const Owned<EVP_PKEY> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
+  const Owned<X509> certificate = self_signed(key.get());
+  state_->certificate = written_by([&](BIO* out) { return i2d_X509_bio(out, certificate.get()); });
+  state_->contact.set_tls_root(
+      written_by([&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); }));
+
+  grpc::SslServerCredentialsOptions tls;
+  tls.pem_key_cert_pairs.push_back({written_by([&](BIO* out) {
+                                      return PEM_write_bio_PrivateKey(out, key.get(), nullptr,
+                                                                      nullptr, 0, nullptr, nullptr);
+                                    }),
+                                    state_->contact.tls_root()});
+  int port = 0;
+  state_->server = grpc::ServerBuilder()
+                       .AddListeningPort("127.0.0.1:0", grpc::SslServerCredentials(tls), &port)
+                       .RegisterCallbackGenericService(state_.get())
+                       .BuildAndStart();
+  if (!state_->server) throw std::runtime_error("The stand-in could not listen");
+  state_->contact.add_addresses("127.0.0.1:" + std::to_string(port));
+}
+
+StandIn::~StandIn() { state_->server->Shutdown(std::chrono::system_clock::now()); }
+
+const v1::Contact& StandIn::contact() const { return state_->contact; }
+
+const Bytes& StandIn::certificate() const { return state_->certificate; }
+
+}  // namespace smgate::test
