@@ -8,7 +8,7 @@
 namespace smgate::engine::cpu::sm2 {
 namespace {
 
-/// The wide table of G takes half a millisecond to build, which a small batch should not wait for.
+/// The wide table of G takes a millisecond to build, which a small batch should not wait for.
 constexpr size_t kFewestForWideBase = 32;
 
 /// How many fresh tables share an inversion. More would push them out of the cache.
@@ -34,7 +34,7 @@ Curve::Curve([[maybe_unused]] Features features, size_t key_table_bytes)
     tiers_ = {{&kIfmaPairKernels, 9}, {&kIfmaKernels, 2}};
   } else if (has_all(features, kAvx2)) {
     name_ = "AVX2";
-    tiers_ = {{&kAvx2Kernels, 2}};
+    tiers_ = {{&kAvx2Kernels, 3}};
   }
 #endif
   tiers_.push_back({scalar_, 1});

@@ -21,14 +21,16 @@ struct Point {
 struct alignas(64) TableEntry : Point {};
 
 /// The layout of a table of multiples of a point P. A scalar is cut into odd digits of `window`
-/// bits, and each row serves `stride` digits in a row: row r holds 1, 3, ..., 2^window - 1 times
-/// 2^(r * stride * window) P. A longer stride makes a smaller table, and costs doublings.
+/// bits, and each row serves `stride` neighbouring digits, one in each pass: row r holds 1, 3, ...,
+/// 2^window - 1 times 2^(r * stride * window) P. A longer stride makes a smaller table, and costs
+/// doublings.
 struct Shape {
   size_t window;
   size_t stride;
 
   constexpr size_t digits() const { return (256 + window - 1) / window; }
-  constexpr size_t rows() const { return (digits() + stride - 1) / stride; }
+  /// The rows that serve a digit in the given pass. The last row may serve fewer than `stride`.
+  constexpr size_t rows(size_t pass = 0) const { return (digits() - pass + stride - 1) / stride; }
   constexpr size_t row_size() const { return size_t{1} << (window - 1); }
   constexpr size_t size() const { return rows() * row_size(); }
 };

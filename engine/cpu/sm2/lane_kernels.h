@@ -126,7 +126,7 @@ void combine(std::span<Multiplication* const> items, Shape shape, Shape base_sha
 template <Field F>
 constexpr LaneKernels lane_kernels() {
   return {.lanes = F::kLanes,
-          .stack_bytes = 4096 + 80 * sizeof(F),
+          .stack_bytes = 4096 + 56 * sizeof(F),  // Nearly twice what GCC uses.
           .fill_rows = fill_rows<F>,
           .multiply = multiply<F>,
           .combine = combine<F>};

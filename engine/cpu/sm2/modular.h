@@ -60,14 +60,16 @@ struct PortableArithmetic {
  private:
   /// Adds `a` * `factor` to `low`, and returns the word that carries out.
   static constexpr uint64_t add_multiple(U256& low, const U256& a, uint64_t factor) {
-    uint64_t carry = 0;
+    U256 lows{};
+    U256 highs{};
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; ++i) {
-      const U128 wide = U128{a[i]} * factor + low[i] + carry;
-      low[i] = static_cast<uint64_t>(wide);
-      carry = static_cast<uint64_t>(wide >> 64);
+      const U128 wide = U128{a[i]} * factor;
+      lows[i] = static_cast<uint64_t>(wide);
+      highs[i] = static_cast<uint64_t>(wide >> 64);
     }
-    return carry;
+    const uint64_t carry = add(low, low, lows);
+    return highs[3] + carry + add(low, low, {0, highs[0], highs[1], highs[2]});
   }
 };
 

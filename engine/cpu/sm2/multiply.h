@@ -111,16 +111,25 @@ class Addends {
       } else {
         x[lane] = entries[digit.index].x;
         y[lane] = entries[digit.index].y;
-        // A key's table is seldom in the cache, and the row below comes next.
-        if (row == 0) continue;
-        __builtin_prefetch(entries - row_size + digits_[lane][position - shape_.stride].index);
       }
     }
+    if constexpr (kSecrecy == Secrecy::kPublic) prefetch_after(row, pass);
     const F positive = F::load(y.lanes);
     return {F::load(x.lanes), F::select(negative.lanes, F{} - positive, positive)};
   }
 
  private:
+  /// A key's table is seldom in the cache.
+  void prefetch_after(size_t row, size_t pass) {
+    if (row == 0 && pass == 0) return;
+    if (row == 0) row = shape_.rows(--pass);
+    --row;
+    for (size_t lane = 0; lane < F::kLanes; ++lane) {
+      const size_t index = digits_[lane][row * shape_.stride + pass].index;
+      __builtin_prefetch(tables_[lane] + row * shape_.row_size() + index);
+    }
+  }
+
   Shape shape_;
   PerLane<Digits, F> digits_;
   PerLane<const TableEntry*, F> tables_;
@@ -140,8 +149,7 @@ Jacobian<F> evaluate(const PerLane<const Term*, F>& terms, Shape shape) {
     if (started) {
       for (size_t bit = 0; bit < shape.window; ++bit) double_point(sum);
     }
-    const size_t rows = (shape.digits() - pass + shape.stride - 1) / shape.stride;
-    for (size_t row = rows; row-- > 0;) {
+    for (size_t row = shape.rows(pass); row-- > 0;) {
       const Affine<F> addend = addends.at(row, pass);
       if (!started) {
         sum = to_jacobian(addend);

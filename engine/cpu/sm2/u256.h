@@ -45,28 +45,35 @@ constexpr U256 select(Mask mask, const U256& if_set, const U256& if_clear) {
   return result;
 }
 
+constexpr uint64_t add_with_carry(uint64_t a, uint64_t b, uint8_t& carry) {
+#if defined(__x86_64__)
+  // Only this form has GCC keep the carry in the flags.
+  if (!std::is_constant_evaluated()) {
+    unsigned long long sum = 0;
+    carry = __builtin_ia32_addcarryx_u64(carry, a, b, &sum);
+    return sum;
+  }
+#endif
+  const U128 sum = U128{a} + b + carry;
+  carry = static_cast<uint8_t>(sum >> 64);
+  return static_cast<uint64_t>(sum);
+}
+
 /// Returns the carry.
 constexpr uint64_t add(U256& sum, const U256& a, const U256& b) {
-  uint64_t carry = 0;
+  uint8_t carry = 0;
 #pragma GCC unroll 4
-  for (size_t i = 0; i < 4; ++i) {
-    const U128 wide = U128{a[i]} + b[i] + carry;
-    sum[i] = static_cast<uint64_t>(wide);
-    carry = static_cast<uint64_t>(wide >> 64);
-  }
+  for (size_t i = 0; i < 4; ++i) sum[i] = add_with_carry(a[i], b[i], carry);
   return carry;
 }
 
 /// Returns the borrow.
 constexpr uint64_t subtract(U256& difference, const U256& a, const U256& b) {
-  uint64_t borrow = 0;
+  uint8_t carry = 1;
+  const U256 complement{~b[0], ~b[1], ~b[2], ~b[3]};
 #pragma GCC unroll 4
-  for (size_t i = 0; i < 4; ++i) {
-    const U128 wide = U128{a[i]} - b[i] - borrow;
-    difference[i] = static_cast<uint64_t>(wide);
-    borrow = static_cast<uint64_t>(wide >> 64) & 1;
-  }
-  return borrow;
+  for (size_t i = 0; i < 4; ++i) difference[i] = add_with_carry(a[i], complement[i], carry);
+  return carry ^ 1;
 }
 
 constexpr Mask is_zero(const U256& a) {

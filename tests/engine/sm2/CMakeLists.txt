@@ -36,7 +36,7 @@ endif()
 
 add_library(secret_work STATIC secret_work.cc)
 target_compile_options(secret_work PRIVATE -O0)
-target_link_libraries(secret_work PUBLIC smgate_engine)
+target_link_libraries(secret_work PUBLIC smgate_engine_paths smgate_test_support)
 
 smgate_test(wiping_test SOURCES wiping_test.cc LIBRARIES secret_work scripted_random)
 

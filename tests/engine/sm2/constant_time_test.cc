@@ -6,6 +6,7 @@
 
 #include "engine/cpu/dispatch.h"
 #include "engine/cpu/sm2/curve.h"
+#include "tests/engine/paths.h"
 #include "tests/engine/sm2/scripted_random.h"
 #include "tests/engine/sm2/secret_work.h"
 
@@ -47,45 +48,55 @@ void expect_no_leaks(SecretWork& work) {
   EXPECT_EQ(leaks_in([&] { EXPECT_TRUE(work.ended_as_expected()); }), 0);
 }
 
-class ConstantTime : public testing::TestWithParam<Variant> {
+class ConstantTime : public testing::Test {
  protected:
   void SetUp() override { ASSERT_TRUE(RUNNING_ON_VALGRIND) << "Run this under valgrind."; }
 };
-INSTANTIATE_TEST_SUITE_P(, ConstantTime, testing::ValuesIn(every_variant()),
-                         testing::PrintToStringParamName());
 
-TEST_P(ConstantTime, NoBranchOrAddressDependsOnASecret) {
-  for (const size_t batch_size : {1, 2, 3, 19}) {
-    SCOPED_TRACE(batch_size);
-    SecretWork work(GetParam().create(), batch_size);
-    work.choose_secrets();
-    expect_no_leaks(work);
-  }
+// Valgrind presents a CPU of its own, and the tests below would pass on one with no vector paths.
+TEST_F(ConstantTime, ValgrindRunsTheVectorPaths) { EXPECT_GT(supported_isas().size(), 1); }
+
+TEST_F(ConstantTime, NoBranchOrAddressDependsOnASecret) {
+  on_every_path([](const Engine& engine) {
+    for (const size_t batch_size : {1, 2, 3, 18}) {
+      SCOPED_TRACE(batch_size);
+      SecretWork work(engine, batch_size);
+      work.choose_secrets();
+      expect_no_leaks(work);
+    }
+  });
 }
 
-TEST_P(ConstantTime, NorWhenTheKeysHaveTables) {
-  SecretWork work(GetParam().create(), 5);
-  work.choose_secrets();
-  work.make_keys_frequent();
-  expect_no_leaks(work);
+TEST_F(ConstantTime, NorWhenTheKeysHaveTables) {
+  on_every_path([](const Engine& engine) {
+    SecretWork work(engine, 5);
+    work.choose_secrets();
+    work.make_keys_frequent();
+    expect_no_leaks(work);
+  });
 }
 
 // `combine` is for public scalars, and goes straight to the table entries that it needs.
-TEST_P(ConstantTime, APlantedLookupBySecretIndexIsCaught) {
-  const cpu::sm2::Curve curve(cpu::features_of(GetParam().isa), 0);
-  const PublicKey key = GetParam().create().generate_key().public_key;
-  std::vector<cpu::sm2::Multiplication> items(4, {curve.decode(key.data()).value(), {{3}}, {{5}}});
-  EXPECT_EQ(leaks_in([&] { curve.combine(items); }), 0);
-  VALGRIND_MAKE_MEM_UNDEFINED(&items[2].term.scalar, sizeof items[2].term.scalar);
-  EXPECT_GT(leaks_in([&] { curve.combine(items); }), 0);
+TEST_F(ConstantTime, APlantedLookupBySecretIndexIsCaught) {
+  on_every_path([](const Engine& engine) {
+    const cpu::sm2::Curve curve(cpu::features_of(engine.isa()), 0);
+    const PublicKey key = engine.generate_key().public_key;
+    std::vector<cpu::sm2::Multiplication> items(4,
+                                                {curve.decode(key.data()).value(), {{3}}, {{5}}});
+    EXPECT_EQ(leaks_in([&] { curve.combine(items); }), 0);
+    VALGRIND_MAKE_MEM_UNDEFINED(&items[2].term.scalar, sizeof items[2].term.scalar);
+    EXPECT_GT(leaks_in([&] { curve.combine(items); }), 0);
+  });
 }
 
-TEST_P(ConstantTime, APlantedBranchOnAMacIsCaught) {
-  const Bytes key = "key";
-  mark_secret(key);
-  const Mac mac = GetParam().create().mac(key, {});
-  const Mac guess;
-  EXPECT_GT(leaks_in([&] { EXPECT_FALSE(mac.expose() == guess.expose()); }), 0);
+TEST_F(ConstantTime, APlantedBranchOnAMacIsCaught) {
+  on_every_path([](const Engine& engine) {
+    const Bytes key = "key";
+    mark_secret(key);
+    const Mac mac = engine.mac(key, {});
+    const Mac guess;
+    EXPECT_GT(leaks_in([&] { EXPECT_FALSE(mac.expose() == guess.expose()); }), 0);
+  });
 }
 
 }  // namespace

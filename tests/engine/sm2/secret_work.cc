@@ -1,8 +1,5 @@
 #include "tests/engine/sm2/secret_work.h"
 
-#include <ostream>
-#include <set>
-
 #include "engine/cpu/sm2/key_tables.h"
 #include "tests/engine/sm2/scripted_random.h"
 
@@ -27,30 +24,6 @@ bool all_ok_but(const std::vector<Job>& jobs, size_t rejected = SIZE_MAX) {
 }
 
 }  // namespace
-
-Engine Variant::create() const {
-  const cpu::HiddenFeatures older_cpu(hidden);
-  return *Engine::create({.isa = isa});
-}
-
-std::ostream& operator<<(std::ostream& out, const Variant& variant) { return out << variant.name; }
-
-std::vector<Variant> every_variant() {
-  const std::vector<std::pair<cpu::Features, const char*>> older_cpus{
-      {0, ""},
-      {cpu::kGfni | cpu::kIfma, "_without_gfni"},
-      {cpu::kGfni | cpu::kIfma | cpu::kVaes, "_without_vaes"},
-      {cpu::kGfni | cpu::kIfma | cpu::kVaes | cpu::kAes, "_without_aes"}};
-  std::vector<Variant> variants;
-  std::set<std::string> seen;
-  for (const Isa isa : supported_isas()) {
-    for (const auto& [hidden, suffix] : older_cpus) {
-      const Variant variant{isa, hidden, std::string(name_of(isa)) + suffix};
-      if (seen.insert(variant.create().description()).second) variants.push_back(variant);
-    }
-  }
-  return variants;
-}
 
 SecretWork::SecretWork(Engine engine, size_t batch_size)
     : engine_(std::move(engine)), items_(batch_size), generated_(batch_size) {

@@ -3,24 +3,9 @@
 #include <functional>
 #include <vector>
 
-#include "engine/cpu/features.h"
 #include "engine/engine.h"
 
 namespace smgate::test {
-
-/// An engine as some CPU would have it.
-struct Variant {
-  engine::Isa isa;
-  engine::cpu::Features hidden;
-  std::string name;
-
-  engine::Engine create() const;
-
-  friend std::ostream& operator<<(std::ostream& out, const Variant& variant);
-};
-
-/// One for each different set of kernels that can run here.
-std::vector<Variant> every_variant();
 
 /// A batch for every engine operation that takes a secret. Its lengths, addresses and public keys
 /// are fixed, and only `choose_secrets` changes the rest.

@@ -10,6 +10,7 @@
 
 #include <memory>
 
+#include "tests/engine/paths.h"
 #include "tests/engine/sm2/secret_work.h"
 
 namespace smgate::test {
@@ -96,24 +97,22 @@ Residue residue_of(const std::function<void()>& choose_secrets,
   return residue;
 }
 
-class Wiping : public testing::TestWithParam<Variant> {};
-INSTANTIATE_TEST_SUITE_P(, Wiping, testing::ValuesIn(every_variant()),
-                         testing::PrintToStringParamName());
-
-TEST_P(Wiping, NothingDerivedFromASecretStaysOnTheStackOrTheHeap) {
-  for (const size_t batch_size : {1, 3, 8, 21}) {
-    SecretWork work(GetParam().create(), batch_size);
-    work.choose_secrets();
-    for (const SecretWork::Operation& operation : work.operations()) {
-      SCOPED_TRACE(testing::Message() << operation.name << " in a batch of " << batch_size);
-      const Residue residue = residue_of([&] { work.choose_secrets(); }, operation.run);
-      EXPECT_EQ(residue.on_stack, 0) << "down to " << residue.deepest << " bytes";
-      EXPECT_EQ(residue.on_heap, 0);
+TEST(Wiping, NothingDerivedFromASecretStaysOnTheStackOrTheHeap) {
+  engine::on_every_path([](const engine::Engine& path) {
+    for (const size_t batch_size : {1, 3, 8, 21}) {
+      SecretWork work(path, batch_size);
+      work.choose_secrets();
+      for (const SecretWork::Operation& operation : work.operations()) {
+        SCOPED_TRACE(testing::Message() << operation.name << " in a batch of " << batch_size);
+        const Residue residue = residue_of([&] { work.choose_secrets(); }, operation.run);
+        EXPECT_EQ(residue.on_stack, 0) << "down to " << residue.deepest << " bytes";
+        EXPECT_EQ(residue.on_heap, 0);
+      }
     }
-  }
+  });
 }
 
-TEST(WipingCheck, FindsAPlantedResidue) {
+TEST(Wiping, APlantedResidueIsFound) {
   std::array<uint8_t, 64> secret{};
   const Residue residue = residue_of([&] { fill_random(secret); },
                                      [&] {
