@@ -19,7 +19,7 @@ class Link;
 struct ConnectionOptions {
   /// How long to go on retrying, with back-off, while the gateway is away or overloaded.
   std::chrono::milliseconds patience = std::chrono::seconds(30);
-  /// Told of each failure that is about to be retried.
+  /// Told of each failure that is about to be retried, on the thread that met it.
   std::function<void(const Error&)> on_retry{};
 };
 

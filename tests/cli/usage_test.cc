@@ -62,7 +62,7 @@ TEST(CliUsage, ABadCommandLineFailsWithItsCauseAndDoesNothing) {
       {{"tenant", "list"}, "smgate serve"},
       {{"tenant", "token", "create", "acme", "--out", "x", "--scope", "all"}, "--scope"},
       {{"enrol", "alice", "hello"}, "not an invitation"},
-      {{"enrol", "alice"}, "invitation"},
+      {{"enrol", "devices/alice"}, "No invitation"},
       {{"send", "--as", "alice", "hi"}, "--to"},
       {{"send", "--as", "alice", "--to", "bob", "hi"}, "no device in alice"},
       {{"recv", "--as", "bob", "--raw", "--json"}, "--raw"},

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "tools/cli/commands.h"
@@ -60,6 +61,9 @@ class CommandLine {
       std::cerr << app_.help();
       return kBadUsage;
     }
+    // gRPC would log each failed handshake, which the client commands report in their own words.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+    if (chosen()->get_name() != "serve") setenv("GRPC_VERBOSITY", "NONE", 0);
     const Status status = action->second();
     if (status) return 0;
     complain(status.error());
@@ -159,12 +163,10 @@ class CommandLine {
                       const std::string& example, Status (*action)(const AdminArguments&)) {
     CLI::App& command = add(parent, name, summary, path_of(&parent) + " " + name + example,
                             [this, action] { return action(admin_); });
-    CLI::Option* data =
-        command.add_option("--data", admin_.data, "The gateway's data folder (./smgate-data)");
-    data->type_name("DIR");
+    command.add_option("--data", admin_.data, "The gateway's data folder (./smgate-data)")
+        ->type_name("DIR");
     command.add_option("--credential", admin_.credential, "Use this in place of its operator.json")
-        ->type_name("FILE")
-        ->excludes(data);
+        ->type_name("FILE");
     if (name != "revoke") add_json(command, admin_.json);
     if (action != list_tenants) positional(command, "TENANT", admin_.tenant, "The tenant's name");
     return command;

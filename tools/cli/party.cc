@@ -15,8 +15,8 @@ namespace {
 
 using namespace std::chrono;
 
-/// Outlasts a restart of the gateway, and says why it is waiting, though not at every attempt.
-sdk::ConnectionOptions patient_and_talkative() {
+/// Says why it is waiting, though not at every attempt.
+sdk::ConnectionOptions patient_and_talkative(seconds patience = kPatience) {
   constexpr seconds kFirstWord{1};
   constexpr seconds kLaterWords{30};
   auto on_retry = [=, last = steady_clock::time_point(),
@@ -27,16 +27,17 @@ sdk::ConnectionOptions patient_and_talkative() {
     next_word = now + kLaterWords;
     tell("smgate: " + error.message + " Trying again.");
   };
-  return {.patience = seconds(10), .on_retry = on_retry};
+  return {.patience = patience, .on_retry = on_retry};
 }
 
 }  // namespace
 
-Result<Party> Party::open(const PartyArguments& arguments) {
+Result<Party> Party::open(const PartyArguments& arguments, seconds patience) {
+  const sdk::ConnectionOptions options = patient_and_talkative(patience);
   Party party;
   if (arguments.credential.empty()) {
-    SMGATE_ASSIGN(party.device_, sdk::Device::load(arguments.as, {patient_and_talkative(),
-                                                                  arguments.trust_directory}));
+    SMGATE_ASSIGN(party.device_,
+                  sdk::Device::load(arguments.as, {options, arguments.trust_directory}));
     party.address_ = party.device_->identity().address;
     party.folder_ = arguments.as;
     return party;
@@ -46,7 +47,7 @@ Result<Party> Party::open(const PartyArguments& arguments) {
     return reason::kNotAllowed(
         "The operator has no mail; make a backend's credential with `smgate tenant token create`.");
   }
-  party.backend_.emplace(credential, patient_and_talkative());
+  party.backend_.emplace(credential, options);
   party.address_ = {arguments.as, arguments.device};
   return party;
 }
@@ -71,12 +72,21 @@ Error Party::explained(Error error) const {
 }
 
 Status enrol(const PartyArguments& party, const std::string& invitation) {
+  if (sdk::parse_invitation(party.as)) {
+    return reason::kBadRequest("Name a folder for the device first, and then the invitation.");
+  }
   std::string text = invitation;
   if (text.empty() || text == "-") {
     const bool typed = isatty(STDIN_FILENO) != 0;
     if (typed) tell("Paste the invitation:");
     std::getline(std::cin, text, typed ? '\n' : '\0');
+    if (text.empty()) return sdk::kBadInvitation("No invitation came on stdin.");
   }
+  SMGATE_TRY(sdk::parse_invitation(text));
+  // If the folders above cannot be made, enrolling says why.
+  std::error_code ignored;
+  std::filesystem::create_directories(
+      (std::filesystem::path(party.as) / "").parent_path().parent_path(), ignored);
   SMGATE_ASSIGN(const sdk::Device device,
                 sdk::Device::enrol(party.as, text, {patient_and_talkative()}));
   const sdk::Identity& self = device.identity();
@@ -85,8 +95,8 @@ Status enrol(const PartyArguments& party, const std::string& invitation) {
         {"tenant", self.tenant}, {"user", self.address.user}, {"device", self.address.device}};
     return print(report.dump() + '\n');
   }
-  return print("Enrolled " + to_string(self.address) + " of " + self.tenant + ". Its keys are in " +
-               party.as + " and nowhere else.\n");
+  return print("Enrolled " + to_string(self.address) + " of " + self.tenant +
+               ". Its keys are in the folder " + party.as + " and nowhere else.\n");
 }
 
 Status trust(const PartyArguments& party, const std::string& user) {

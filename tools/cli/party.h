@@ -11,10 +11,14 @@ namespace smgate::tools {
 /// The metadata of a message that is a file: this, and then the file's name.
 inline constexpr std::string_view kFilePrefix = "file:";
 
+/// Long enough for a gateway to restart.
+inline constexpr std::chrono::seconds kPatience{10};
+
 /// Sends and receives in the same way for either custody.
 class Party {
  public:
-  static Result<Party> open(const PartyArguments& arguments);
+  static Result<Party> open(const PartyArguments& arguments,
+                            std::chrono::seconds patience = kPatience);
 
   const sdk::Address& address() const { return address_; }
   Result<v1::Limits> limits() const;

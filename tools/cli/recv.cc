@@ -73,12 +73,12 @@ Status show(const sdk::Message& message, const RecvArguments& arguments, bool js
                        {"bytes", message.body.size()},
                        {file ? "file" : "text", file ? file->string() : message.body}});
   }
-  return print(
-      fmt::format("{}  {}{}{}: {}\n", to_text(message.sent_at), to_string(message.from),
-                  message.to == message.mailbox.user ? "" : " to " + message.to,
-                  message.direct ? " (direct)" : "",
-                  file ? fmt::format("({} bytes, saved as {})", message.body.size(), file->string())
-                       : indented(message.body)));
+  return print(fmt::format(
+      "{}  {}{}{}: {}\n", to_text(message.sent_at), to_string(message.from),
+      message.to == message.mailbox.user ? "" : " to " + message.to,
+      message.direct ? " (direct)" : "",
+      file ? fmt::format("({}, saved as {})", count_of(message.body.size(), "byte"), file->string())
+           : indented(message.body)));
 }
 
 Status show(const sdk::Receipt& receipt, bool json) {
@@ -105,7 +105,9 @@ Status show(const sdk::Unreadable& mail, Error error, bool json) {
 }  // namespace
 
 Status recv(const PartyArguments& party, const RecvArguments& arguments) {
-  SMGATE_ASSIGN(Party reader, Party::open(party));
+  const std::chrono::seconds timeout(arguments.timeout_seconds);
+  const bool timed = timeout.count() > 0;
+  SMGATE_ASSIGN(Party reader, Party::open(party, timed ? std::min(timeout, kPatience) : kPatience));
   SMGATE_TRY(reader.limits());
 
   std::stop_source stop;
@@ -127,9 +129,7 @@ Status recv(const PartyArguments& party, const RecvArguments& arguments) {
   if (arguments.raw) handlers.on_receipt = nullptr;
 
   sdk::Until until{.caught_up = arguments.once, .stop = stop.get_token()};
-  if (arguments.timeout_seconds > 0) {
-    until.deadline = sdk::Deadline::clock::now() + std::chrono::seconds(arguments.timeout_seconds);
-  }
+  if (timed) until.deadline = sdk::Deadline::clock::now() + timeout;
   if (!arguments.once && isatty(STDERR_FILENO) != 0) {
     tell("Receiving for " + to_string(reader.address()) + ". Ctrl-C stops.");
   }

@@ -53,9 +53,8 @@ Status report(const sdk::Outgoing& message, const sdk::Sent& sent, bool json) {
         {"duplicate", sent.duplicate},  {"skipped", skipped}};
     return print(line.dump() + '\n');
   }
-  return print(fmt::format("{} {} bytes to {} as {}.\n",
-                           sent.duplicate ? "Had already sent" : "Sent", message.body.size(),
-                           message.to, to_hex(sent.id)));
+  return print(fmt::format("{} {} to {} as {}.\n", sent.duplicate ? "Had already sent" : "Sent",
+                           message.body.size(), message.to, to_hex(sent.id)));
 }
 
 }  // namespace

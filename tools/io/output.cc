@@ -65,6 +65,15 @@ bool is_plain_text(std::string_view text) {
                                                              static_cast<int>(text.size()));
 }
 
+std::string with_commas(size_t number) {
+  return number < 1000 ? std::to_string(number)
+                       : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
+}
+
+std::string count_of(size_t number, const std::string& noun) {
+  return with_commas(number) + " " + noun + (number == 1 ? "" : "s");
+}
+
 std::string to_text(Time time) {
   const std::time_t seconds = to_unix_ms(time) / 1000;
   std::tm local{};

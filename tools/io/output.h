@@ -39,6 +39,11 @@ Status print_json_array(const std::vector<Proto>& messages) {
 /// UTF-8 with no control character but tab and line ends, and so safe to show on a terminal.
 bool is_plain_text(std::string_view text);
 
+/// 1,234,567.
+std::string with_commas(size_t number);
+/// "1 byte", "1,024 bytes".
+std::string count_of(size_t number, const std::string& noun);
+
 /// Local time, to the second.
 std::string to_text(Time time);
 

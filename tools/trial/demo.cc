@@ -5,6 +5,7 @@
 #include <future>
 
 #include "tools/io/input.h"
+#include "tools/io/output.h"
 #include "tools/io/progress.h"
 #include "tools/trial/demo_tenant.h"
 #include "tools/trial/test_bed.h"
@@ -118,11 +119,9 @@ Result<Report> run(const TestBed& bed, const std::vector<Bytes>& payloads, size_
       "Set up",
       fmt::format("{} tenants, {} devices enrolled over TLS, {} in gateway custody", tenants.size(),
                   tenants.size() * DemoTenant::kEnrolled, tenants.size() * DemoTenant::kHeld));
-  const char* files = payloads.size() == 1 ? "file" : "files";
-  report.add_line(
-      "Sent",
-      fmt::format("{} {} ({} bytes), to 4 users of each tenant", with_commas(payloads.size()),
-                  own_files ? files : "chat lines and binaries", with_commas(bytes)));
+  const std::string what = own_files ? count_of(payloads.size(), "file")
+                                     : with_commas(payloads.size()) + " chat lines and binaries";
+  report.add_line("Sent", what + " (" + count_of(bytes, "byte") + "), to 4 users of each tenant");
   describe_mail(report, tenants, tally);
   describe_defence(report, "Tampered", "tampered", defences.tampered);
   describe_defence(report, "Forged", "forged", defences.forged);

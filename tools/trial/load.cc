@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tools/io/output.h"
 #include "tools/trial/load_run.h"
 
 namespace smgate::tools {
@@ -48,11 +49,10 @@ Status allow_connections(size_t count) {
 }
 
 void describe(Report& report, const LoadOptions& options, const Tally& tally) {
-  report.add_line(
-      "Workload",
-      fmt::format("{} messages of {} bytes, {} users, {} tenants, {} custody",
-                  with_commas(options.messages), with_commas(options.size),
-                  with_commas(options.users), with_commas(options.tenants), options.custody));
+  report.add_line("Workload",
+                  fmt::format("{} of {}, {}, {}, {} custody", count_of(options.messages, "message"),
+                              count_of(options.size, "byte"), count_of(options.users, "user"),
+                              count_of(options.tenants, "tenant"), options.custody));
   report.add_line("Sending", fmt::format("{}, on a connection for each {}",
                                          options.rate > 0 ? with_commas(options.rate) + " a second"
                                                           : "as fast as the gateway takes them",

@@ -23,14 +23,15 @@ double mean_size(const v1::BatchStats& before, const v1::BatchStats& after) {
                static_cast<double>(after.batches() - before.batches()));
 }
 
+/// To six places, which drops the noise of binary fractions.
+Report::Value tidied(const Report::Value& value) {
+  const double* number = std::get_if<double>(&value);
+  return number != nullptr ? std::round(*number * 1e6) / 1e6 : value;
+}
+
 std::string whole(double number) { return with_commas(static_cast<size_t>(std::llround(number))); }
 
 }  // namespace
-
-std::string with_commas(size_t number) {
-  return number < 1000 ? std::to_string(number)
-                       : fmt::format("{},{:03}", with_commas(number / 1000), number % 1000);
-}
 
 Tally& Tally::operator+=(const Tally& other) {
   sent += other.sent;
@@ -106,7 +107,7 @@ Status Report::publish(bool json) {
   if (json) {
     nlohmann::ordered_json object{{"ok", problems_.empty()}};
     for (const auto& field : fields_) {
-      std::visit([&](const auto& value) { object[field.first] = value; }, field.second);
+      std::visit([&](const auto& value) { object[field.first] = value; }, tidied(field.second));
     }
     SMGATE_TRY(print(object.dump(2) + '\n'));
   } else {

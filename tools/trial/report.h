@@ -59,7 +59,4 @@ class Report {
   std::vector<std::string> problems_;
 };
 
-/// 1,234,567.
-std::string with_commas(size_t number);
-
 }  // namespace smgate::tools

@@ -118,6 +118,9 @@ struct Stream::State {
   /// The last clause of gRPC's chain of explanations.
   std::string cause() const {
     const std::string text = status.error_message();
+    if (text.find("handshake failed") != std::string::npos) {
+      return "the TLS handshake failed, as it does when another deployment is at that address";
+    }
     const size_t colon = text.rfind(": ");
     return colon == std::string::npos ? text : text.substr(colon + 2);
   }
