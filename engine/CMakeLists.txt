@@ -35,12 +35,6 @@ function(smgate_kernel source)
     list(APPEND tuning -fno-sanitize-address-use-after-scope
                        -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
   endif()
-  # These checks would keep every vector in memory, and take minutes to compile. Each access to
-  # memory is still checked.
-  if(SMGATE_SANITIZE MATCHES "address")
-    list(APPEND tuning -fno-sanitize-address-use-after-scope
-                       -fno-sanitize=null,alignment,pointer-overflow,object-size)
-  endif()
   set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS "${tuning};${ARGN}")
 endfunction()
 

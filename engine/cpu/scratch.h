@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
+#include <memory>
 #include <span>
 #include <type_traits>
 
@@ -16,7 +16,7 @@ class Scratch {
   Scratch() {}  // NOLINT(modernize-use-equals-default): the default would be deleted.
 
   /// There must be room.
-  T& push(const T& item) { return *new (&items_[size_++]) T(item); }
+  T& push(const T& item) { return *std::construct_at(&items_[size_++], item); }
   void clear() { size_ = 0; }
 
   bool full() const { return size_ == kCapacity; }

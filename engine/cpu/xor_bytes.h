@@ -1,5 +1,7 @@
 #pragma once
 
+// Key streams that are applied outside a kernel.
+
 #include "engine/cpu/words.h"
 
 namespace smgate::engine::cpu {

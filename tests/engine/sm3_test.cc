@@ -166,10 +166,16 @@ TEST(Payload, MatchesOpenSslAtTheEdgesOfVectorsAndOfTheCounterTable) {
   }
 }
 
+TEST(Payload, MatchesOpenSslFarBeyondTheCounterTable) {
+  Sampler sampler(9);
+  expect_both_directions({Payload(sampler, size_t{32} * 66'000)});
+}
+
 TEST(Payload, MatchesOpenSslInMixedBatches) {
   Sampler sampler(6);
   for (const size_t count : kBatchSizes) {
     std::vector<Payload> payloads;
+    payloads.reserve(count);
     for (size_t i = 0; i < count; ++i) {
       payloads.emplace_back(sampler, i == 6 ? 40'000 : 1 + sampler.length(9000));
     }

@@ -27,7 +27,7 @@ constexpr CounterTable make_table() {
     const uint32_t row = schedules[1][j] != 0 ? rows_used++ : uint32_t{kVaryingWords};
     table.lowest_bit[j] = schedules[1][j];
     table.row_of[j] = row * kTableCounters;
-    for (size_t i = 0; i < kTableCounters; ++i) table.rows[row][i] = schedules[i][j];
+    for (size_t i = 0; i < kTableCounters; ++i) table.cells[table.row_of[j] + i] = schedules[i][j];
   }
   return table;
 }
@@ -38,6 +38,7 @@ constexpr CounterTable kCounterTable = make_table();
 static_assert(kCounterTable.row_of[kScheduleWords - 1] == (kVaryingWords - 1) * kTableCounters);
 
 void toggle_counter_bits(uint32_t bits, uint32_t (&words)[kScheduleWords]) {
+  // What any bit adds is a rotation of what the lowest adds.
   for (; bits != 0; bits &= bits - 1) {
     const int bit = std::countr_zero(bits);
     for (size_t j = 0; j < kScheduleWords; j += 4) {

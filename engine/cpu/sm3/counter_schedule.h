@@ -16,9 +16,10 @@ inline constexpr uint32_t kTableCounters = 128;
 inline constexpr size_t kVaryingWords = 41;
 
 struct CounterTable {
-  /// What each counter adds to each varying word. The fixed words share the last row, of zeros.
-  alignas(64) uint32_t rows[kVaryingWords + 1][kTableCounters];
-  /// Where each word's row starts, in words.
+  /// A row for each varying word, of what each counter adds to it. The fixed words share a last
+  /// row of zeros.
+  alignas(64) uint32_t cells[(kVaryingWords + 1) * kTableCounters];
+  /// Where each word's row starts in `cells`.
   uint32_t row_of[kScheduleWords];
   /// The schedule of counter 0, and what counter 1 adds to it.
   uint32_t padding[kScheduleWords];

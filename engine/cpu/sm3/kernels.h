@@ -11,7 +11,7 @@
 namespace smgate::engine::cpu::sm3 {
 namespace {
 
-/// One compression of `kVectors` vectors. The caller sets `x` and the first 16 words of `w`.
+/// The rounds of one block in `kVectors` vectors. The caller sets the first 16 words of `w`.
 template <class V, size_t kVectors>
 struct Compression {
   /// `next_word(k, j)` makes W_j of vector `k`, 16 rounds before its own round.
@@ -55,7 +55,7 @@ void load_block(const Lane* lanes, size_t offset, V* w) {
 
 template <class V, size_t kVectors>
 [[gnu::flatten]] void compress_vectors(const Lane* lanes, size_t count) {
-  State<V> states[kVectors];
+  State<V> states[kVectors];  // The rounds need all the registers, so these wait in memory.
   for (size_t k = 0; k < kVectors; ++k) {
     states[k] = State<V>::read([&](size_t offset) {
       return load_columns<V>([&](size_t i) { return lanes[k * kLanes<V> + i].state + offset; });
@@ -66,7 +66,6 @@ template <class V, size_t kVectors>
     for (size_t k = 0; k < kVectors; ++k) {
       load_block(lanes + k * kLanes<V>, offset, compression.w[k]);
     }
-    keep_in_memory(states);
     State<V> x[kVectors];
 #pragma GCC unroll 2
     for (size_t k = 0; k < kVectors; ++k) x[k] = states[k];
@@ -104,9 +103,8 @@ class CounterBlocks {
 
   /// W_j of the vector that is `ahead` vectors past the current one, within one table.
   V word(size_t ahead, size_t j) const {
-    const auto* table = reinterpret_cast<const uint8_t*>(kCounterTable.rows);
-    return load<V>(table + 4 * (column_ + ahead * kLanes<V>)+4 * size_t{kCounterTable.row_of[j]}) ^
-           base_words_[j];
+    const uint32_t* cells = kCounterTable.cells + column_ + ahead * kLanes<V>;
+    return load<V>(cells + kCounterTable.row_of[j]) ^ base_words_[j];
   }
 
   /// Applies the current vector, given its registers after the last round, and moves to the next.
@@ -149,6 +147,7 @@ template <class V>
 [[gnu::flatten]] uint32_t apply_key_stream(const KeyStream& stream) {
   CounterBlocks<V> blocks(stream);
   Compression<V, 2> compression;
+  // Of the block itself, only W_0 varies.
   for (size_t j = 1; j < 16; ++j) compression.w[0][j] = compression.w[1][j] = blocks.word(0, j);
   for (size_t done = 0; done < stream.counters; done += 2 * kLanes<V>) {
     compression.w[0][0] = blocks.word(0, 0);
@@ -179,6 +178,7 @@ template <class V>
 #pragma GCC unroll 1
     for (size_t i = 0; i < kHashBlocks; ++i, hash.blocks += kBlockSize) {
       compress_block(state, hash.blocks, [&](Position at) {
+        // The compiler settles the first test, which spares most rounds the second.
         if (at.first % 4 != 0 || at.round() % kHashBlocks != 0) return;
         w[j + 4] = blocks.word(0, j + 4);
         if (j < kEarlyRounds) {
