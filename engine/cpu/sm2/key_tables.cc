@@ -24,9 +24,11 @@ uint64_t mix(uint64_t a, uint64_t b) {
 }  // namespace
 
 size_t KeyTables::Hash::operator()(const Point& key) const noexcept {
-  // An x has only two points, so y adds little.
-  return mix(key.x[0] ^ secret[0], key.x[1] ^ secret[1]) ^
-         mix(key.x[2] ^ secret[2], key.x[3] ^ secret[3]) ^ mix(key.y[0], secret[0]);
+  // One product alone is nearly linear, and would send similar keys to the same bucket.
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  uint64_t hash = key.y[0];  // An x has only two points, so one word of y is enough.
+  for (size_t i = 0; i < 4; ++i) hash = mix(hash ^ key.x[i] ^ secret[i], kGoldenRatio);
+  return hash;
 }
 
 KeyTables::KeyTables(size_t memory_bytes, size_t table_bytes, Build build)
@@ -34,7 +36,7 @@ KeyTables::KeyTables(size_t memory_bytes, size_t table_bytes, Build build)
       build_(std::move(build)),
       hash_{{random_u64(), random_u64(), random_u64(), random_u64()}},
       residents_(0, hash_),
-      sketch_(capacity_),
+      sketch_(2 * capacity_),
       budget_(capacity_ * kMissesPerBuild) {}
 
 /// Returns the key's place in the sketch, if it has one. A key that finds its bucket full costs
