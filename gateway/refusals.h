@@ -6,9 +6,6 @@
 
 namespace smgate::gateway {
 
-/// How many calls may wait for a thread that blocks.
-inline constexpr size_t kMaxWaitingCalls = 1024;
-
 inline Error overloaded(const std::string& what) {
   return reason::kOverloaded("There are too many " + what + "; wait and retry.",
                              std::chrono::milliseconds(250));

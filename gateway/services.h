@@ -15,8 +15,8 @@ struct Services {
   const Administration& administration;
   LoginDesk& logins;
   Relay& relay;
-  WorkerPool& readers;  ///< For calls that only read.
-  WorkerPool& clerks;   ///< For calls that wait for the disk to sync.
+  BlockingPool& readers;  ///< For calls that only read.
+  BlockingPool& clerks;   ///< For calls that wait for the disk to sync.
 };
 
 }  // namespace smgate::gateway

@@ -20,7 +20,8 @@ class Outlet {
   virtual void write(const Response& response, size_t credit) = 0;
   /// Ends the call after the queued responses.
   virtual void finish(Status status) = 0;
-  /// Ends the call and drops the queued responses.
+  /// Ends the call and drops the queued responses, even after `finish`. The error cannot reach a
+  /// client that has stopped reading, so calling this again a moment later cuts that client off.
   virtual void abort(Error error) = 0;
 };
 

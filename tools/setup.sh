@@ -8,7 +8,7 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 # command, a header or a file. An entry with no `=` is one that other systems can do without.
 declare -A groups=(
   [build]="
-    g++=c++ cmake=cmake ninja-build=ninja pkg-config=pkg-config ccache mold
+    g++=c++ cmake=cmake ninja-build=ninja pkg-config=pkg-config ccache mold libjemalloc-dev
     protobuf-compiler=protoc protobuf-compiler-grpc=grpc_cpp_plugin
     libprotobuf-dev=google/protobuf/message.h libgrpc++-dev=grpcpp/grpcpp.h
     librocksdb-dev=rocksdb/db.h libspdlog-dev=spdlog/spdlog.h libssl-dev=openssl/ssl.h

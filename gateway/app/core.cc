@@ -3,12 +3,13 @@
 #include <sched.h>
 
 #include "base/reasons.h"
-#include "gateway/relay/retention.h"
 
 namespace smgate::gateway {
 namespace {
 
 constexpr size_t kReaders = 4;
+constexpr size_t kReadersPerTenant = 2;
+/// A tenant has one at a time, since its changes take turns anyway.
 constexpr size_t kClerks = 8;
 
 /// The cores that this process may use, which in a container may be far fewer than the machine's.
@@ -36,15 +37,16 @@ Core::Core(Config config, engine::Engine engine, std::unique_ptr<Store> store,
       store_(std::move(store)),
       context_{config_, engine_, *store_, counters_, std::move(clock)},
       workers_("crypto", config_.engine.workers != 0 ? config_.engine.workers : usable_cores()),
-      readers_("reader", kReaders),
-      clerks_("clerk", kClerks),
+      readers_("reader", kReaders, kReadersPerTenant),
+      clerks_("clerk", kClerks, 1),
       deployment_(engine_, store_->records(), kDeployment, master_key),
       tenants_(context_, deployment_),
       access_(context_, tenants_, identity_),
       registrar_(context_, identity_),
       administration_(context_, identity_, tenants_, access_),
       logins_(context_, {identity_, tenants_, access_, registrar_, workers_, clerks_}),
-      relay_(context_, workers_, readers_) {}
+      relay_(context_, workers_, readers_),
+      retention_(context_, tenants_) {}
 
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.
@@ -62,7 +64,7 @@ Status Core::load() {
         "The master key does not open this store. Put back the key that it was created with.");
   }
   SMGATE_TRY(tenants_.load());
-  sweep({});
+
   watch();
   return {};
 }
@@ -75,10 +77,6 @@ Services Core::services() {
 void Core::watch() {
   logins_.end_overdue(std::chrono::steady_clock::now());
   relay_.watch();
-}
-
-void Core::sweep(std::chrono::milliseconds elapsed) {
-  enforce_retention(context_, tenants_, elapsed);
 }
 
 void Core::drain() {

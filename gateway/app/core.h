@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "gateway/relay/retention.h"
 #include "gateway/services.h"
 
 namespace smgate::gateway {
@@ -26,8 +27,8 @@ class Core {
 
   /// Ends logins and streams that have run out of time. Call it every second or so.
   void watch();
-  /// See `enforce_retention`. Blocks.
-  void sweep(std::chrono::milliseconds elapsed);
+  Retention& retention() { return retention_; }
+
   /// Refuses new streams and winds the open ones down.
   void drain();
 
@@ -43,8 +44,8 @@ class Core {
   const Context context_;
 
   WorkerPool workers_;
-  WorkerPool readers_;
-  WorkerPool clerks_;
+  BlockingPool readers_;
+  BlockingPool clerks_;
 
   Vault deployment_;
   Identity identity_;
@@ -54,6 +55,7 @@ class Core {
   const Administration administration_;
   LoginDesk logins_;
   Relay relay_;
+  Retention retention_;
 };
 
 }  // namespace smgate::gateway

@@ -140,15 +140,23 @@ class Listeners {
   std::unique_ptr<RpcServer> operator_;
 };
 
-/// The gateway's only timer.
-void keep_house_until(const sigset_t& signals, Core& core) {
-  const timespec one_second{.tv_sec = 1};
-  for (auto swept_at = SteadyClock::now(); sigtimedwait(&signals, nullptr, &one_second) < 0;) {
-    core.watch();
+/// On a thread of its own, since a long sweep must not hold up the watch.
+void sweep_until(const std::stop_token& stop, Retention& retention) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any wake;
+  for (auto last = SteadyClock::now(); !stop.stop_requested();) {
     const auto now = SteadyClock::now();
-    if (now - swept_at < kSweepInterval) continue;
-    core.sweep(std::chrono::ceil<std::chrono::milliseconds>(now - std::exchange(swept_at, now)));
+    retention.enforce(std::chrono::ceil<std::chrono::milliseconds>(now - std::exchange(last, now)),
+                      stop);
+    wake.wait_for(lock, stop, kSweepInterval, [] { return false; });
   }
+}
+
+void keep_house_until(const sigset_t& signals, Core& core) {
+  const std::jthread sweeper(sweep_until, std::ref(core.retention()));
+  const timespec one_second{.tv_sec = 1};
+  while (sigtimedwait(&signals, nullptr, &one_second) < 0) core.watch();
 }
 
 }  // namespace

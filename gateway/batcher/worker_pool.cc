@@ -13,14 +13,13 @@ WorkerPool::WorkerPool(const std::string& name, size_t threads) : live_threads_(
   }
 }
 
-bool WorkerPool::try_post(Task task, size_t max_waiting) {
+void WorkerPool::post(Task task) {
   {
     const std::scoped_lock lock(mutex_);
-    if (live_threads_ == 0 || waiting_.size() >= max_waiting) return false;
+    if (live_threads_ == 0) return;
     waiting_.push_back(std::move(task));
   }
   wake_.notify_one();
-  return true;
 }
 
 void WorkerPool::stop() {

@@ -18,12 +18,8 @@ class WorkerPool {
   WorkerPool(const std::string& name, size_t threads);
   ~WorkerPool() { stop(); }
 
-  size_t size() const { return threads_.size(); }
-
-  /// For work that its caller bounds.
-  void post(Task task) { try_post(std::move(task), SIZE_MAX); }
-  /// False, and the task is dropped, if `max_waiting` are waiting or the pool has stopped.
-  bool try_post(Task task, size_t max_waiting);
+  /// Callers bound what they post. Once the pool has stopped, the task is dropped.
+  void post(Task task);
 
   /// Runs what is waiting, and what that posts, and then ends the threads.
   void stop();

@@ -56,7 +56,7 @@ struct Config {
 
   struct Store {
     uint64_t cache_bytes = 128 * kMiB;
-    uint64_t reserve_bytes = 256 * kMiB;
+    uint64_t reserve_bytes = 512 * kMiB;
   } store;
 
   struct Limits {
@@ -67,7 +67,7 @@ struct Config {
     uint64_t max_devices_per_user = 16;
     uint64_t max_name_bytes = 128;
     uint64_t max_mailbox_depth = 100'000;
-    uint64_t max_stored_bytes = 64 * kGiB;
+    uint64_t max_stored_bytes = 8 * kGiB;
     std::chrono::seconds retention = std::chrono::days(30);
     uint64_t max_window = 4096;
     uint64_t max_streams_per_caller = 64;

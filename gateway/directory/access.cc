@@ -110,8 +110,8 @@ Result<Caller> Access::authenticate(std::string_view token) const {
   return caller;
 }
 
-Status Access::authenticate_operator(std::string_view token) const {
-  if (equal_in_constant_time(token, identity_.operator_token())) return {};
+Result<Caller> Access::authenticate_operator(std::string_view token) const {
+  if (equal_in_constant_time(token, identity_.operator_token())) return Caller();
   return bad_token(token, "the token in the data folder's operator.json");
 }
 

@@ -13,6 +13,7 @@ struct Caller {
   GrantRef grant;
   Time expires_at = Time::max();
 
+  bool is_operator() const { return !device && !grant; }
   /// Tells one caller of a tenant from another.
   uint64_t subject() const;
 
@@ -42,7 +43,8 @@ class Access {
 
   /// For a device's or a backend's token.
   Result<Caller> authenticate(std::string_view token) const;
-  Status authenticate_operator(std::string_view token) const;
+  /// The caller has no tenant.
+  Result<Caller> authenticate_operator(std::string_view token) const;
 
  private:
   struct Claims;

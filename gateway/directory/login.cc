@@ -149,7 +149,7 @@ void LoginDesk::end_begun_before(SteadyClock::time_point time, const Error& erro
       overdue.push_back(login);
     }
   }
-  for (const LoginRef& login : overdue) login->outlet->finish(error);
+  for (const LoginRef& login : overdue) login->outlet->abort(error);
 }
 
 void LoginDesk::challenge(std::span<LoginRef> logins) {
@@ -216,7 +216,7 @@ void LoginDesk::conclude(const LoginRef& login) {
           parts_.registrar.enrol(*login->tenant, login->hello, login->proof.invitation_code());
       enrolled ? login->admit(**enrolled) : login->outlet->finish(enrolled.error());
     };
-    if (!parts_.clerks.try_post(enrol, kMaxWaitingCalls)) {
+    if (!parts_.clerks.try_post(login->tenant->id(), enrol)) {
       login->outlet->finish(overloaded("enrolments waiting"));
     }
     return;

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "gateway/batcher/batcher.h"
+#include "gateway/batcher/blocking_pool.h"
 #include "gateway/directory/registrar.h"
 #include "gateway/stream.h"
 
@@ -18,7 +19,7 @@ class LoginDesk {
     const Access& access;
     const Registrar& registrar;
     WorkerPool& workers;
-    WorkerPool& clerks;  ///< For enrolments, which block.
+    BlockingPool& clerks;  ///< For enrolments, which block.
   };
 
   LoginDesk(const Context& context, Parts parts);

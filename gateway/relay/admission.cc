@@ -100,7 +100,7 @@ void turn_drafts_into_envelopes(const Context& context, Time now, std::span<Cand
   seal_drafts(context, now, jobs);
   for (size_t i = 0; i < jobs.size(); ++i) {
     Candidate& candidate = candidates[i];
-    candidate.authentic = true;
+    candidate.authentic = candidate.applicant->was_draft = true;
     candidate.content = jobs[i].request_hash;
     candidate.header = std::move(jobs[i].header);
     candidate.header.set_sent_at_ms(to_unix_ms(now));  // Sealing may have failed before it did.

@@ -21,6 +21,7 @@ struct Applicant {
   Fingerprint fingerprint{};
   Time sent_at{};
 
+  bool was_draft = false;
   std::shared_ptr<Mail> mail;  ///< Set if admitted.
 
   bool refused() const { return result->has_error(); }

@@ -64,7 +64,7 @@ void CommitLoop::commit(Turns::Turn turn) {
   for (size_t bytes = 0; !waiting_.empty() && bytes < kCommitBytes; waiting_.pop_front()) {
     const Errand& errand = committing_.emplace_back(std::move(waiting_.front()));
     bytes += errand.bytes;
-    for (const auto& [sequence, receipt] : errand.settlements) {
+    for (const auto& [sequence, mailbox, receipt] : errand.settlements) {
       batch->acknowledgements.push_back({sequence, receipt.mail ? receipt.mail->letter : nullptr});
     }
     for (Applicant& applicant : errand.applicants) {
@@ -90,9 +90,9 @@ void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
 void CommitLoop::finish(const Result<MailResult>& result) {
   turn_.reset();
   Status status;
-  std::vector<Posted> posted;
+  Changes changes;
   if (result) {
-    posted = conclude(*result);
+    changes = conclude(*result);
   } else {
     context_.counters.fault("commit_failed", result.error().message);
     status = result.error();
@@ -104,17 +104,19 @@ void CommitLoop::finish(const Result<MailResult>& result) {
   // The next commit starts first, so that the disk works while this one is announced.
   busy_ = false;
   start();
-  publish_(posted);
+  publish_(changes);
   for (const Errand& errand : errands) errand.done(status);
 }
 
-std::vector<Posted> CommitLoop::conclude(const MailResult& result) {
-  std::vector<Posted> posted;
+CommitLoop::Changes CommitLoop::conclude(const MailResult& result) {
+  Changes changes;
+  auto& [settled, posted] = changes;
   posted.reserve(result.receipts.size() + result.submissions.size());
 
   auto verdict = result.receipts.begin();
   for (Errand& errand : committing_) {
     for (Settlement& settlement : errand.settlements) {
+      settled.emplace_back(settlement.mailbox, settlement.sequence);
       if (verdict->kind == Verdict::kStored) {
         settlement.receipt.sequence = verdict->first_sequence;
         posted.push_back(std::move(settlement.receipt));
@@ -142,7 +144,7 @@ std::vector<Posted> CommitLoop::conclude(const MailResult& result) {
       ++devices;
     }
   }
-  return posted;
+  return changes;
 }
 
 void CommitLoop::answer(Applicant& applicant, const Verdict& verdict) {

@@ -19,8 +19,13 @@ class CommitLoop {
     Completion<void> done;
   };
 
-  /// Is given the deliveries of each commit once they are on disk, in order.
-  using Publish = std::function<void(std::span<const Posted>)>;
+  /// What one commit did.
+  struct Changes {
+    std::vector<std::pair<MailboxId, Sequence>> settled;
+    std::vector<Posted> posted;  ///< In order of sequence.
+  };
+  /// Is told of each commit once it is on disk, in order.
+  using Publish = std::function<void(const Changes&)>;
 
   CommitLoop(const Context& context, Tenant& tenant, Strand& strand,
              const std::atomic<bool>& disk_is_full, Publish publish);
@@ -32,7 +37,7 @@ class CommitLoop {
   void commit(Turns::Turn turn);
   void stage(Applicant& applicant, MailBatch& batch);
   void finish(const Result<MailResult>& result);
-  std::vector<Posted> conclude(const MailResult& result);
+  Changes conclude(const MailResult& result);
   void answer(Applicant& applicant, const Verdict& verdict);
 
   const Context& context_;

@@ -9,7 +9,7 @@ Mailroom::Mailroom(Workshop& workshop, TenantRef tenant)
       tenant_(std::move(tenant)),
       strand_(workshop.workers),
       commits_(workshop.context, *tenant_, strand_, workshop.disk_is_full,
-               [this](std::span<const Posted> posted) { publish(posted); }),
+               [this](const CommitLoop::Changes& changes) { publish(changes); }),
       published_(workshop.context.store.mail().head(tenant_->id())) {
   tenant_->set_revocation_listener([this] { post([this] { check_callers(); }); });
 }
@@ -68,18 +68,21 @@ Status Mailroom::reserve(size_t bytes) {
   return {};
 }
 
-void Mailroom::publish(std::span<const Posted> posted) {
-  if (posted.empty()) return;
-  published_ = posted.back().sequence;
-  std::unordered_set<Listener*> offered(feeds_.begin(), feeds_.end());
-  for (const Posted& delivery : posted) {
-    for (Listener* feed : feeds_) feed->offer(delivery);
-    for (auto [at, end] = listeners_.equal_range(delivery.device->mailbox); at != end; ++at) {
-      at->second->offer(delivery);
-      offered.insert(at->second);
+void Mailroom::publish(const CommitLoop::Changes& changes) {
+  if (!changes.posted.empty()) published_ = changes.posted.back().sequence;
+  std::unordered_set<Listener*> told(feeds_.begin(), feeds_.end());
+  const auto tell = [&](MailboxId mailbox, auto news, const auto& subject) {
+    for (Listener* feed : feeds_) (feed->*news)(subject);
+    for (auto [at, end] = listeners_.equal_range(mailbox); at != end; ++at) {
+      (at->second->*news)(subject);
+      told.insert(at->second);
     }
-  }
-  for (Listener* listener : offered) listener->flush();
+  };
+  for (const auto& [mailbox, sequence] : changes.settled)
+    tell(mailbox, &Listener::withdraw, sequence);
+  for (const Posted& posted : changes.posted)
+    tell(posted.device->mailbox, &Listener::offer, posted);
+  for (Listener* listener : told) listener->flush();
 }
 
 }  // namespace smgate::gateway

@@ -26,7 +26,9 @@ class Listener {
 
   /// Called in order of sequence.
   virtual void offer(const Posted& posted) = 0;
-  /// Called after a commit's last offer.
+  /// A delivery has been acknowledged, on whichever stream.
+  virtual void withdraw(Sequence sequence) = 0;
+  /// Called once a commit has all been told.
   virtual void flush() = 0;
 };
 
@@ -38,6 +40,9 @@ class Mailroom {
   ~Mailroom();
 
   void post(Task task) { strand_.post(std::move(task)); }
+
+  /// Runs `task` on a thread that may wait for the store.
+  void post_read(Task task) { workshop_.readers.post(tenant_->id(), std::move(task)); }
 
   Workshop& workshop() const { return workshop_; }
   const Tenant& tenant() const { return *tenant_; }
@@ -60,7 +65,7 @@ class Mailroom {
   void release(size_t bytes) { reserved_ -= bytes; }
 
  private:
-  void publish(std::span<const Posted> posted);
+  void publish(const CommitLoop::Changes& changes);
 
   Workshop& workshop_;
   TenantRef tenant_;

@@ -7,7 +7,7 @@ namespace smgate::gateway {
 namespace {
 
 bool carries_receipt(const AckJob& job) {
-  return job.status && job.route && !job.ack->receipt().empty();
+  return job.status && job.delivery.route && !job.ack->receipt().empty();
 }
 
 void check_receipts(const engine::Engine& engine, std::span<AckJob> jobs) {
@@ -19,7 +19,7 @@ void check_receipts(const engine::Engine& engine, std::span<AckJob> jobs) {
   auto hash = hashes.begin();
   for (AckJob& job : jobs) {
     if (!carries_receipt(job)) continue;
-    if ((hash++)->digest != job.route->receipt_hash ||
+    if ((hash++)->digest != job.delivery.route->receipt_hash ||
         job.ack->receipt().size() != envelope::ReceiptValue::kSize) {
       job.status = reason::kBadReceipt(
           "That is not this delivery's receipt; send the one that opening it gave, or none.");
@@ -29,8 +29,8 @@ void check_receipts(const engine::Engine& engine, std::span<AckJob> jobs) {
 
 v1::Receipt receipt_of(const AckJob& job) {
   v1::Receipt receipt;
-  receipt.set_message_id(job.route->message_id.copy());
-  *receipt.mutable_recipient() = job.route->recipient->address;
+  receipt.set_message_id(job.delivery.route->message_id.copy());
+  *receipt.mutable_recipient() = job.delivery.route->recipient->address;
   receipt.set_value(job.ack->receipt());
   return receipt;
 }
@@ -42,12 +42,13 @@ LetterId id_of(const v1::Position& position) {
 
 }  // namespace
 
-std::optional<ReceiptRoute> ReceiptRoute::of(const Posted& posted) {
+Outstanding Outstanding::of(const Posted& posted) {
   const std::optional<engine::Digest> hash = posted.receipt_hash();
-  if (!hash) return std::nullopt;
+  if (!hash) return {posted.device->mailbox};
   const auto& cover = std::get<Cover>(posted.mail->content);
-  return ReceiptRoute{cover.sender, posted.device,
-                      envelope::MessageId::prefix_of(cover.header.message_id()), *hash};
+  return {posted.device->mailbox,
+          ReceiptRoute{cover.sender, posted.device,
+                       envelope::MessageId::prefix_of(cover.header.message_id()), *hash}};
 }
 
 std::vector<Settlement> settle(const Context& context, const Tenant& tenant,
@@ -59,9 +60,10 @@ std::vector<Settlement> settle(const Context& context, const Tenant& tenant,
   std::vector<Unsealed> letters;
   for (const AckJob& job : jobs) {
     if (!job.status) continue;
-    Settlement& settlement = settlements.emplace_back(Settlement{job.ack->position().sequence()});
+    Settlement& settlement =
+        settlements.emplace_back(Settlement{job.ack->position().sequence(), job.delivery.mailbox});
     if (!carries_receipt(job)) continue;
-    DeviceRef sender = tenant.directory().owner_of(job.route->sender);
+    DeviceRef sender = tenant.directory().owner_of(job.delivery.route->sender);
     if (!sender || sender->revoked) continue;
 
     const auto letter = std::make_shared<Letter>(Letter{

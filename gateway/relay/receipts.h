@@ -10,20 +10,26 @@ struct ReceiptRoute {
   DeviceRef recipient;
   envelope::MessageId message_id{};
   engine::Digest receipt_hash{};
+};
 
-  /// Absent if the delivery asks for no receipt.
-  static std::optional<ReceiptRoute> of(const Posted& posted);
+/// What is kept of a delivery until it is acknowledged.
+struct Outstanding {
+  MailboxId mailbox{};
+  std::optional<ReceiptRoute> route;  ///< Absent if it asks for no receipt.
+
+  static Outstanding of(const Posted& posted);
 };
 
 /// An acknowledgement on its way to the store.
 struct Settlement {
   Sequence sequence = 0;
+  MailboxId mailbox{};
   Posted receipt;  ///< Its mail is null if there is none. The store gives it its sequence.
 };
 
 struct AckJob {
   const v1::Ack* ack = nullptr;
-  std::optional<ReceiptRoute> route;
+  Outstanding delivery;
   Status status{};
 };
 

@@ -15,7 +15,7 @@ std::shared_ptr<Stream> open_stream(Mailroom& mailroom, Caller caller, OutletPtr
 
 }  // namespace
 
-Relay::Relay(const Context& context, WorkerPool& workers, WorkerPool& readers)
+Relay::Relay(const Context& context, WorkerPool& workers, BlockingPool& readers)
     : workshop_(context, workers, readers) {}
 
 Relay::~Relay() = default;

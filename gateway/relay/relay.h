@@ -11,7 +11,7 @@ class Mailroom;
 /// pools must stop, and the store must close, before it is destroyed.
 class Relay {
  public:
-  Relay(const Context& context, WorkerPool& workers, WorkerPool& readers);
+  Relay(const Context& context, WorkerPool& workers, BlockingPool& readers);
   ~Relay();
 
   /// The caller's scope has been checked; which users it covers is checked here.

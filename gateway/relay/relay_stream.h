@@ -56,7 +56,8 @@ class RelayStream : public Inlet<Request>,
   }
 
   void abort(const Error& error) final {
-    if (!std::exchange(ended_, true)) outlet_->abort(error);
+    ended_ = true;
+    outlet_->abort(error);
   }
 
  protected:

@@ -1,15 +1,32 @@
 #pragma once
 
+#include <stop_token>
+
 #include "gateway/directory/tenant.h"
 
 namespace smgate::gateway {
 
-/// Forgets the message ids that have left the replay window, and drops expired mail. Blocks.
+/// Forgets the message ids that have left the replay window, and drops expired mail. One thread at
+/// a time may use it.
 ///
-/// `elapsed` is the time since the last call by a clock that cannot be set. What is forgotten moves
-/// on by at most ten times that, so a wall clock that jumps ahead for a while deletes nothing in
-/// bulk, and a gateway that has been off still catches up.
-void enforce_retention(const Context& context, const Tenants& tenants,
-                       std::chrono::milliseconds elapsed);
+/// Neither can be undone, so it does not take the wall clock's word at once. When that clock leaps
+/// ahead, as it also seems to after the gateway has been off, retention keeps its own time for a
+/// day, and follows only if the leap has lasted.
+class Retention {
+ public:
+  Retention(const Context& context, const Tenants& tenants);
+
+  /// `elapsed` is the time since the last call, by a clock that cannot be set. Blocks.
+  void enforce(std::chrono::milliseconds elapsed, const std::stop_token& stop = {});
+
+ private:
+  void keep_time(std::chrono::milliseconds elapsed);
+  Status forget(const std::stop_token& stop) const;
+
+  const Context& context_;
+  const Tenants& tenants_;
+  Time trusted_now_;
+  std::chrono::milliseconds doubted_for_{};
+};
 
 }  // namespace smgate::gateway

@@ -5,15 +5,23 @@
 namespace smgate::gateway {
 namespace {
 
-/// About what a submission costs in memory besides its own bytes, its answer included.
-constexpr size_t kItemOverhead = 1024;
+/// About what a submission, and each capsule in it, costs in memory besides its own bytes.
+constexpr size_t kItemOverhead = 512;
+
+size_t memory_for(const v1::SubmitRequest& request, size_t wire_bytes) {
+  size_t items = 1;
+  for (const v1::Submission& submission : request.submissions()) {
+    items += 1 + static_cast<size_t>(submission.envelope().capsules_size());
+  }
+  return wire_bytes + items * kItemOverhead;
+}
 
 }  // namespace
 
 Status SubmitStream::take(v1::SubmitRequest request, size_t wire_bytes) {
   SMGATE_TRY(check_item_count(context().config, request.submissions_size()));
   const auto count = static_cast<size_t>(request.submissions_size());
-  const size_t bytes = wire_bytes + (count + 1) * kItemOverhead;
+  const size_t bytes = memory_for(request, wire_bytes);
   SMGATE_TRY(mailroom().reserve(bytes));
   hold(bytes);
   ++unanswered_;

@@ -56,8 +56,8 @@ Status Subscription::begin(const v1::Subscription& start) {
 
   window_ = context().config.limits.max_window;
   if (start.window() != 0) window_ = std::min<size_t>(window_, start.window());
-  if (start.after().epoch() == epoch_) {
-    cursor_ = std::min(start.after().sequence(), mailroom().published());
+  if (start.after().epoch() == epoch_ && start.after().sequence() <= mailroom().published()) {
+    cursor_ = start.after().sequence();
   }
   begun_ = true;
   mailroom().listen(*this, mailboxes_);
@@ -97,9 +97,14 @@ void Subscription::offer(const Posted& posted) {
   }
 }
 
+void Subscription::withdraw(Sequence sequence) {
+  in_flight_.erase(sequence);
+  if (reading_backlog_) withdrawn_.insert(sequence);
+}
+
 void Subscription::deliver(const Posted& posted) {
   cursor_ = posted.sequence;
-  in_flight_.emplace(posted.sequence, ReceiptRoute::of(posted));
+  in_flight_.emplace(posted.sequence, Outstanding::of(posted));
   hold(outbox_.add(posted));
 }
 
@@ -125,12 +130,15 @@ void Subscription::read_backlog() {
   MailQuery page = query();
   page.max_items = window_ - in_flight_.size();
   page.max_bytes = room();
-  mailroom().workshop().readers.post([this, self = shared_from_this(), page = std::move(page)] {
+  mailroom().post_read([this, self = shared_from_this(), page = std::move(page)] {
     post([this, up_to = page.up_to, backlog = read_mail(context(), mailroom().tenant(), page)] {
       reading_backlog_ = false;
       if (!backlog) abort(backlog.error());
       if (has_ended()) return;
-      for (const Posted& posted : backlog->posted) deliver(posted);
+      for (const Posted& posted : backlog->posted) {
+        if (!withdrawn_.contains(posted.sequence)) deliver(posted);
+      }
+      withdrawn_.clear();
       cursor_ = backlog->scanned_to;
       has_caught_up_ |= cursor_ == up_to;
       live_ = cursor_ == up_to && !missed_;
@@ -153,27 +161,28 @@ void Subscription::report_to_reader() {
 
 void Subscription::take_acks(v1::SubscribeRequest request) {
   acks_taken_ += static_cast<uint64_t>(request.acks_size());
-  Routes routes;
+  Deliveries known;
   std::set<Sequence> strangers;
   for (const v1::Ack& ack : request.acks()) {
     const Sequence sequence = ack.position().sequence();
     if (ack.position().epoch() != epoch_ || sequence == 0) continue;
     if (const auto found = in_flight_.find(sequence); found != in_flight_.end()) {
-      routes.insert(*found);
+      known.insert(*found);
     } else {
       strangers.insert(sequence);
     }
   }
-  if (strangers.empty()) return acknowledge(request, std::move(routes));
+  if (strangers.empty()) return acknowledge(request, std::move(known));
 
   // These were delivered on another stream, or never. Only what the store finds in this stream's
   // own mailboxes may be acknowledged.
   looking_up_acks_ = true;
-  mailroom().workshop().readers.post([this, self = shared_from_this(), one = query(),
-                                      strangers = std::move(strangers), routes = std::move(routes),
-                                      request = std::move(request)]() mutable {
+  mailroom().post_read([this, self = shared_from_this(), one = query(),
+                        strangers = std::move(strangers), known = std::move(known),
+                        request = std::move(request)]() mutable {
     Status status;
     one.max_items = one.max_bytes = 1;
+    one.now = {};  // Mail that has expired since it was delivered still has a place in a window.
     for (auto at = strangers.begin(); at != strangers.end() && status; ++at) {
       one.after = *at - 1;
       one.up_to = *at;
@@ -181,25 +190,26 @@ void Subscription::take_acks(v1::SubscribeRequest request) {
       if (!found) {
         status = found.error();
       } else if (!found->posted.empty()) {
-        routes.emplace(*at, ReceiptRoute::of(found->posted.front()));
+        known.emplace(*at, Outstanding::of(found->posted.front()));
       }
     }
-    post([this, status, routes = std::move(routes), request = std::move(request)]() mutable {
+    post([this, status, known = std::move(known), request = std::move(request)]() mutable {
       looking_up_acks_ = false;
-      status ? acknowledge(request, std::move(routes)) : abort(status.error());
+      status ? acknowledge(request, std::move(known)) : abort(status.error());
     });
   });
 }
 
-void Subscription::acknowledge(const v1::SubscribeRequest& request, Routes routes) {
+void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries known) {
   std::vector<AckJob> jobs;
   for (const v1::Ack& ack : request.acks()) {
     if (ack.position().epoch() != epoch_) {
-      jobs.push_back({&ack, std::nullopt,
+      jobs.push_back({&ack,
+                      {},
                       reason::kWrongEpoch("The position is from another epoch of the store, and "
                                           "acknowledges nothing; the mail will come again.")});
-    } else if (const auto route = routes.find(ack.position().sequence()); route != routes.end()) {
-      jobs.push_back({&ack, route->second});
+    } else if (const auto found = known.find(ack.position().sequence()); found != known.end()) {
+      jobs.push_back({&ack, found->second});
     }
   }
   std::vector<Settlement> settlements = settle(context(), mailroom().tenant(), jobs);

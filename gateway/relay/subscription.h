@@ -16,7 +16,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   Subscription(Mailroom& room, Caller who, OutletPtr<v1::SubscribeResponse> outlet);
 
  private:
-  using Routes = std::unordered_map<Sequence, std::optional<ReceiptRoute>>;
+  using Deliveries = std::unordered_map<Sequence, Outstanding>;
 
   Status take(v1::SubscribeRequest request, size_t wire_bytes) override;
   void advance() override;
@@ -24,6 +24,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   bool wants_request() const override;
   void detach() override;
   void offer(const Posted& posted) override;
+  void withdraw(Sequence sequence) override;
   void flush() override { proceed(); }
 
   Status begin(const v1::Subscription& start);
@@ -34,7 +35,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   void report_to_reader();
 
   void take_acks(v1::SubscribeRequest request);
-  void acknowledge(const v1::SubscribeRequest& request, Routes routes);
+  void acknowledge(const v1::SubscribeRequest& request, Deliveries known);
 
   const uint64_t epoch_;
   Outbox outbox_;
@@ -47,7 +48,8 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   bool live_ = false;
   bool reading_backlog_ = false;
   bool missed_ = false;  ///< Mail was committed that the read in progress will not see.
-  Routes in_flight_;     ///< Delivered and not yet acknowledged.
+  std::unordered_set<Sequence> withdrawn_;  ///< Acknowledged while that read was in progress.
+  Deliveries in_flight_;                    ///< Delivered and not yet acknowledged.
 
   bool looking_up_acks_ = false;
   uint64_t acks_taken_ = 0;

@@ -17,7 +17,7 @@ typename Batcher<Counted<Job>>::Run runner(const Context& context, BatchCounter&
 
 }  // namespace
 
-Workshop::Workshop(const Context& shared, WorkerPool& crypto_pool, WorkerPool& read_pool)
+Workshop::Workshop(const Context& shared, WorkerPool& crypto_pool, BlockingPool& read_pool)
     : context(shared),
       workers(crypto_pool),
       readers(read_pool),

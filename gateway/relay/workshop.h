@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/batcher/batcher.h"
+#include "gateway/batcher/blocking_pool.h"
 #include "gateway/custody/opening.h"
 #include "gateway/relay/admission.h"
 
@@ -30,11 +31,11 @@ struct Counted {
 /// What all the tenants' mailrooms share: the threads, and the batchers in front of the engine.
 /// Thread-safe.
 struct Workshop {
-  Workshop(const Context& shared, WorkerPool& crypto_pool, WorkerPool& read_pool);
+  Workshop(const Context& shared, WorkerPool& crypto_pool, BlockingPool& read_pool);
 
   const Context& context;
   WorkerPool& workers;
-  WorkerPool& readers;
+  BlockingPool& readers;
   Batcher<Counted<Applicant*>> admissions;
   Batcher<Counted<OpeningJob>> openings;
 

@@ -5,7 +5,8 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_callback.h>
 
-#include "gateway/batcher/worker_pool.h"
+#include "gateway/batcher/blocking_pool.h"
+#include "gateway/directory/access.h"
 #include "gateway/refusals.h"
 
 namespace smgate::gateway {
@@ -37,25 +38,26 @@ inline grpc::Status to_grpc(Call& call, const Status& status) {
   return {static_cast<grpc::StatusCode>(error.code), error.message};
 }
 
-/// Answers a unary call: with the refusal of `who`, or else with what `work(*who)` gives on `pool`.
-template <class Who, class Response, class Work>
-grpc::ServerUnaryReactor* answer(Call* call, Result<Who> who, WorkerPool& pool, Response* response,
-                                 Work work) {
+/// Answers a unary call: with the refusal of `caller`, or else with what `work(*caller)` gives on
+/// `pool`. The operator's calls have a queue of their own, so that no tenant can keep them out.
+template <class Response, class Work>
+grpc::ServerUnaryReactor* answer(Call* call, const Result<Caller>& caller, BlockingPool& pool,
+                                 Response* response, Work work) {
   grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
   const auto finish = [call, reactor](const Status& status) {
     reactor->Finish(to_grpc(*call, status));
   };
-  if (!who) {
-    finish(who.error());
+  if (!caller) {
+    finish(caller.error());
     return reactor;
   }
-  const auto run = [=] {
-    Result<Response> result = work(*who);
-    if (!result) return finish(result.error());
-    *response = *std::move(result);
-    finish({});
+  const auto run = [=]() -> Status {
+    SMGATE_TRY(caller->check_standing(system_time()));  // It may have been revoked as it waited.
+    SMGATE_ASSIGN(*response, Result<Response>(work(*caller)));
+    return {};
   };
-  if (!pool.try_post(run, kMaxWaitingCalls)) finish(overloaded("calls waiting"));
+  const TenantId queue = caller->is_operator() ? kDeployment : caller->tenant->id();
+  if (!pool.try_post(queue, [=] { finish(run()); })) finish(overloaded("calls waiting"));
   return reactor;
 }
 

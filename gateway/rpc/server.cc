@@ -4,6 +4,7 @@
 #include <grpc/support/log.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -32,6 +33,10 @@ void set_up_libraries() {
 
 void configure(grpc::ServerBuilder& builder, const Config& config) {
   builder.SetMaxReceiveMessageSize(static_cast<int>(config.limits.request_bytes()));
+  // What one stranger can hold: streams on a connection, and the threads of reflection, which
+  // blocks.
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 256);
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(32));
   // Otherwise a second gateway could take the same port, and half of the connections.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Pings find the peers that have vanished, whose streams would otherwise stay open for good.

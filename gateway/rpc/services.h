@@ -112,9 +112,9 @@ class DirectoryRpc final : public v1::DirectoryService::CallbackService {
   }
 
   template <class Method, class Request, class Response>
-  Unary* run(Call* call, Result<Caller> caller, WorkerPool& pool, Method method, const Request* in,
-             Response* out) {
-    return answer(call, std::move(caller), pool, out, [this, method, in](const Caller& who) {
+  Unary* run(Call* call, const Result<Caller>& caller, BlockingPool& pool, Method method,
+             const Request* in, Response* out) {
+    return answer(call, caller, pool, out, [this, method, in](const Caller& who) {
       return (core_.registrar.*method)(who, *in);
     });
   }
@@ -157,15 +157,12 @@ class AdminRpc final : public v1::AdminService::CallbackService {
   }
 
  private:
-  Result<const Administration*> administration(const Call& call) const {
-    SMGATE_TRY(core_.access.authenticate_operator(token_of(call)));
-    return &core_.administration;
-  }
-
   template <class Method, class Request, class Response>
-  Unary* run(Call* call, WorkerPool& pool, Method method, const Request* in, Response* out) {
-    return answer(call, administration(*call), pool, out,
-                  [method, in](const Administration* admin) { return (admin->*method)(*in); });
+  Unary* run(Call* call, BlockingPool& pool, Method method, const Request* in, Response* out) {
+    return answer(call, core_.access.authenticate_operator(token_of(*call)), pool, out,
+                  [this, method, in](const Caller& /*caller*/) {
+                    return (core_.administration.*method)(*in);
+                  });
   }
 
   Services core_;

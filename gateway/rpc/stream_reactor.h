@@ -66,11 +66,17 @@ class StreamReactor final : public RawReactor, public Outlet<Response> {
   void abort(Error error) override {
     const std::scoped_lock lock(mutex_);
     queue_.clear();
-    if (!finished_) ending_ = std::move(error);
+    if (finished_) return;
+    ending_ = std::move(error);
+    const auto now = std::chrono::steady_clock::now();
+    if (!aborted_at_) aborted_at_ = now;
+    if (now - *aborted_at_ > kGrace) call_.TryCancel();
     pump();
   }
 
  private:
+  static constexpr auto kGrace = std::chrono::milliseconds(500);
+
   struct Outgoing {
     grpc::ByteBuffer bytes;
     size_t credit = 0;
@@ -126,10 +132,11 @@ class StreamReactor final : public RawReactor, public Outlet<Response> {
   InletPtr<Request> inlet_;
   grpc::ByteBuffer incoming_;
 
-  std::mutex mutex_;  ///< Guards the four below.
+  std::mutex mutex_;  ///< Guards the five below.
   std::deque<Outgoing> queue_;
   std::optional<Outgoing> writing_;
   std::optional<Status> ending_;
+  std::optional<std::chrono::steady_clock::time_point> aborted_at_;
   bool finished_ = false;
 };
 

@@ -14,7 +14,7 @@ enum class MailboxId : uint64_t {};
 /// Owns the records that belong to no tenant.
 inline constexpr TenantId kDeployment{0};
 
-/// Numbers a tenant's deliveries from 1, across all its mailboxes, in order of acceptance.
+/// Numbers a tenant's deliveries, across all its mailboxes, in order of acceptance and with gaps.
 using Sequence = uint64_t;
 
 template <class Id>

@@ -106,7 +106,8 @@ struct MailPage {
 
 struct SweepResult {
   size_t expired = 0;
-  bool more = false;  ///< It stopped early, so as not to hold up commits.
+  bool more =
+      false;  ///< It stopped early, so as not to hold up commits. The next goes on from there.
 };
 
 /// Every tenant's mailboxes. Thread-safe. A tenant's changes take effect in the order of the calls,
@@ -132,7 +133,9 @@ class MailStore {
   /// Drops mail that has expired by `now`, and frees the space around old, unacknowledged mail.
   virtual void sweep(TenantId tenant, Time now, Completion<SweepResult> done) = 0;
 
-  /// Ids of messages sent before this may have been forgotten. It is stored, and only rises.
+  /// Ids of messages sent before this may have been forgotten. It is stored, and only rises, but
+  /// never further than it takes to pass every stored id: a wrong clock cannot strand it in the
+  /// future.
   virtual Time purge_floor() const = 0;
   virtual void raise_purge_floor(Time floor, Completion<void> done) = 0;
 };

@@ -4,3 +4,10 @@ target_link_libraries(smgate PRIVATE smgate_gateway smgate_trial CLI11::CLI11
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS SMGATE_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once.
+
+# A message is allocated on one thread and freed on another, which glibc's allocator does slowly.
+# Sanitizers bring their own.
+find_library(SMGATE_JEMALLOC jemalloc)
+if(SMGATE_JEMALLOC AND NOT SMGATE_SANITIZE)
+  target_link_libraries(smgate PRIVATE ${SMGATE_JEMALLOC})
+endif()

@@ -37,6 +37,10 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   result.create_if_missing = true;
   result.create_missing_column_families = true;
   result.max_total_wal_size = 256 * kMiB;  // Bounds the time that recovery takes.
+  // Every write is synced, so only the log's tail can be torn. By default RocksDB would also pass
+  // over damage further up, and open without the accepted mail behind it.
+  result.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  result.track_and_verify_wals_in_manifest = true;
   result.max_open_files = 512;
   result.keep_log_file_num = 4;
   result.max_log_file_size = 16 * kMiB;

@@ -16,6 +16,7 @@ namespace key {
 inline constexpr std::string_view kFormat = "format";
 inline constexpr std::string_view kEpoch = "epoch";
 inline constexpr std::string_view kPurgeFloor = "purge-floor";
+inline constexpr std::string_view kNewestSendTime = "newest-send-time";
 inline constexpr uint8_t kHeadPrefix = 'H';
 
 inline Bytes head(TenantId tenant) {

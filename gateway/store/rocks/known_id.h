@@ -12,8 +12,9 @@ struct KnownId {
   std::vector<MailboxId> skipped;
 
   Bytes encode() const {
-    ByteWriter writer(32);
+    ByteWriter writer(36);
     writer.u64(encode_time(sent_at)).u64(encode_time(accepted_at)).raw(fingerprint);
+    writer.u32(static_cast<uint32_t>(skipped.size()));
     for (const MailboxId mailbox : skipped) writer.u64(number_of(mailbox));
     return writer.take();
   }
@@ -22,7 +23,9 @@ struct KnownId {
     ByteReader reader(bytes);
     KnownId known{decode_time(reader.u64()), decode_time(reader.u64()),
                   reader.fixed<Fingerprint>()};
-    while (!reader.empty()) known.skipped.push_back(MailboxId{reader.u64()});
+    for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
+      known.skipped.push_back(MailboxId{reader.u64()});
+    }
     if (!reader.finished()) return std::nullopt;
     return known;
   }

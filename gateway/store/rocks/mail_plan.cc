@@ -9,6 +9,10 @@ namespace {
 /// reads its whole bundle, costs little too. A larger letter has a bundle to itself.
 constexpr size_t kBundleBytes = size_t{64} << 10;
 
+/// Sequences keep up with the clock. So a data folder that is put back from a copy does not use
+/// again those that were used since, and positions do not tell a device how busy its tenant is.
+constexpr Sequence kSequencesPerMillisecond = 4096;
+
 size_t size_of(const Letter& letter) {
   size_t bytes = letter.cover.size() + letter.body.size();
   for (const Copy& copy : letter.copies) bytes += copy.part.size();
@@ -33,7 +37,7 @@ Verdict MailPlan::file(const Letter& letter, bool notice, const Quota& quota) {
     return {Verdict::kOverQuota};
   }
 
-  Verdict verdict{Verdict::kStored, letter.accepted_at, {}, head_ + 1};
+  Verdict verdict{Verdict::kStored, letter.accepted_at};
   std::vector<Placement> placements;
   std::vector<MailboxId> mailboxes;
   for (uint32_t copy = 0; copy < letter.copies.size(); ++copy) {
@@ -49,6 +53,8 @@ Verdict MailPlan::file(const Letter& letter, bool notice, const Quota& quota) {
   }
   if (placements.empty()) return {Verdict::kAllFull};
 
+  if (added_.empty()) head_ = std::max(head_, encode_time(now_) * kSequencesPerMillisecond);
+  verdict.first_sequence = head_ + 1;
   NewBundle& target = bundle_with_room(bytes);
   for (Placement& placement : placements) {
     placement.slot = static_cast<uint32_t>(++head_ - target.first);

@@ -10,8 +10,9 @@ namespace {
 
 /// Younger bundles are likely to be acknowledged whole, so rewriting them would be wasted.
 constexpr auto kSettlingTime = std::chrono::minutes(1);
-/// Commits wait for a sweep, so one changes only this many bundles.
-constexpr size_t kBundlesPerSweep = 128;
+/// Commits wait for a sweep, so one visits and changes only this many bundles.
+constexpr size_t kVisitsPerSweep = 4096;
+constexpr size_t kChangesPerSweep = 32;
 
 using KnownIds = std::unordered_map<LetterId, KnownId>;
 
@@ -44,38 +45,6 @@ Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
   return known;
 }
 
-Result<MailResult> decide_commit(const Database& database, TenantId tenant, const MailBatch& batch,
-                                 MailPlan& plan, rocksdb::WriteBatch& writes) {
-  SMGATE_TRY(check_version(database, tenant, batch.directory_version));
-  SMGATE_ASSIGN(KnownIds known, look_up_ids(database, tenant, batch.submissions));
-
-  MailResult result;
-  for (const Acknowledgement& ack : batch.acknowledgements) {
-    const bool send_receipt = plan.settle(ack.sequence) && ack.receipt;
-    result.receipts.push_back(send_receipt ? plan.file(*ack.receipt, true, batch.quota)
-                                           : Verdict{});
-  }
-  for (const auto& [letter, fingerprint, sent_at] : batch.submissions) {
-    Verdict& verdict = result.submissions.emplace_back();
-    if (const auto found = known.find(letter->id); found != known.end()) {
-      const KnownId& first = found->second;
-      verdict = first.fingerprint == fingerprint
-                    ? Verdict{Verdict::kDuplicate, first.accepted_at, first.skipped}
-                    : Verdict{Verdict::kConflict};
-    } else if (sent_at < database.purge_floor()) {
-      verdict.kind = Verdict::kTooOld;
-    } else {
-      verdict = plan.file(*letter, false, batch.quota);
-    }
-    if (verdict.kind == Verdict::kStored) {
-      KnownId id{sent_at, verdict.accepted_at, fingerprint, verdict.skipped};
-      writes.Put(database.ids(), key::id(tenant, letter->id), id.encode());
-      known.emplace(letter->id, std::move(id));
-    }
-  }
-  return result;
-}
-
 /// The letters in `slots`. There are none if the bundle has gone.
 Result<std::vector<PickedLetter>> read_letters(const Database& database, TenantId tenant,
                                                Sequence first, std::span<const uint32_t> slots) {
@@ -102,36 +71,11 @@ Status shrink(const Database& database, TenantId tenant, Sequence first, const B
   return {};
 }
 
-SweepResult decide_sweep(const Database& database, TenantId tenant, Time now,
-                         const MailIndex& index, MailPlan& plan) {
-  SweepResult result;
-  size_t changed = 0;
-  for (const auto& [first, bundle] : index.bundles()) {
-    if (changed == kBundlesPerSweep) return {result.expired, true};
-    uint64_t live_bytes = 0;
-    bool any_expired = false;
-    for (const Bundle::Entry& entry : bundle.entries) {
-      if (entry.live_slots == 0) continue;
-      live_bytes += entry.bytes;
-      any_expired |= entry.expires_at <= now;
-    }
-    if (any_expired) {
-      for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {
-        if (bundle.entry_at(slot).expires_at <= now && plan.settle(first + slot)) ++result.expired;
-      }
-      ++changed;
-    } else if (bundle.written_at + kSettlingTime <= now &&
-               2 * live_bytes < bundle.progress.disk_bytes) {
-      // A bundle that cannot be read stays as it is, and its readers report it.
-      if (shrink(database, tenant, first, bundle, plan)) ++changed;
-    }
-  }
-  return result;
-}
-
 }  // namespace
 
 Status RocksMail::load() {
+  SMGATE_ASSIGN(const uint64_t newest, database_.number(key::kNewestSendTime));
+  newest_send_time_ = decode_time(newest);
   const std::array head_prefix{key::kHeadPrefix};
   SMGATE_TRY(database_.scan(database_.meta(), head_prefix, [&](ByteView tenant, ByteView head) {
     TenantMail& mail = mail_of(TenantId{ByteReader(tenant).u64()});
@@ -168,7 +112,7 @@ void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T
 
   auto stage = [=, this, &mail, decide = std::move(decide)](rocksdb::WriteBatch& writes) -> Status {
     MailPlan& plan = staged->plan.emplace(tenant, mail.index, mail.numbered, now);
-    SMGATE_ASSIGN(staged->result, decide(mail.index, plan, writes));
+    SMGATE_ASSIGN(staged->result, decide(mail, plan, writes));
     plan.write_to(database_, writes);
     mail.numbered = plan.head();
     return {};
@@ -187,17 +131,89 @@ void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T
 
 void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
                        Completion<MailResult> done) {
-  const auto decide = [=, this](const MailIndex&, MailPlan& plan, rocksdb::WriteBatch& writes) {
-    return decide_commit(database_, tenant, *batch, plan, writes);
+  const auto decide = [=, this](TenantMail&, MailPlan& plan, rocksdb::WriteBatch& writes) {
+    return decide_commit(tenant, *batch, plan, writes);
   };
   change<MailResult>(tenant, batch->now, decide, std::move(done));
 }
 
+Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
+                                            rocksdb::WriteBatch& writes) {
+  SMGATE_TRY(check_version(database_, tenant, batch.directory_version));
+  SMGATE_ASSIGN(KnownIds known, look_up_ids(database_, tenant, batch.submissions));
+
+  MailResult result;
+  for (const Acknowledgement& ack : batch.acknowledgements) {
+    const bool send_receipt = plan.settle(ack.sequence) && ack.receipt;
+    result.receipts.push_back(send_receipt ? plan.file(*ack.receipt, true, batch.quota)
+                                           : Verdict{});
+  }
+  bool any_stored = false;
+  for (const auto& [letter, fingerprint, sent_at] : batch.submissions) {
+    Verdict& verdict = result.submissions.emplace_back();
+    if (const auto found = known.find(letter->id); found != known.end()) {
+      const KnownId& first = found->second;
+      verdict = first.fingerprint == fingerprint
+                    ? Verdict{Verdict::kDuplicate, first.accepted_at, first.skipped}
+                    : Verdict{Verdict::kConflict};
+    } else if (sent_at < database_.purge_floor()) {
+      verdict.kind = Verdict::kTooOld;
+    } else {
+      verdict = plan.file(*letter, false, batch.quota);
+    }
+    if (verdict.kind == Verdict::kStored) {
+      KnownId id{sent_at, verdict.accepted_at, fingerprint, verdict.skipped};
+      writes.Put(database_.ids(), key::id(tenant, letter->id), id.encode());
+      known.emplace(letter->id, std::move(id));
+      newest_send_time_ = std::max(newest_send_time_, sent_at);
+      any_stored = true;
+    }
+  }
+  if (any_stored)
+    writes.Put(database_.meta(), key::kNewestSendTime,
+               encode_number(encode_time(newest_send_time_)));
+  return result;
+}
+
 void RocksMail::sweep(TenantId tenant, Time now, Completion<SweepResult> done) {
-  const auto decide = [=, this](const MailIndex& index, MailPlan& plan, rocksdb::WriteBatch&) {
-    return decide_sweep(database_, tenant, now, index, plan);
+  const auto decide = [=, this](TenantMail& mail, MailPlan& plan, rocksdb::WriteBatch&) {
+    return decide_sweep(tenant, now, mail, plan);
   };
   change<SweepResult>(tenant, now, decide, std::move(done));
+}
+
+SweepResult RocksMail::decide_sweep(TenantId tenant, Time now, TenantMail& mail,
+                                    MailPlan& plan) const {
+  SweepResult result;
+  size_t visited = 0;
+  size_t changed = 0;
+  const MailIndex::Bundles& bundles = mail.index.bundles();
+  for (auto at = bundles.lower_bound(std::exchange(mail.sweep_from, 0)); at != bundles.end();
+       ++at) {
+    const auto& [first, bundle] = *at;
+    if (++visited > kVisitsPerSweep || changed == kChangesPerSweep) {
+      mail.sweep_from = first;
+      return {result.expired, true};
+    }
+    uint64_t live_bytes = 0;
+    bool any_expired = false;
+    for (const Bundle::Entry& entry : bundle.entries) {
+      if (entry.live_slots == 0) continue;
+      live_bytes += entry.bytes;
+      any_expired |= entry.expires_at <= now;
+    }
+    if (any_expired) {
+      for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {
+        if (bundle.entry_at(slot).expires_at <= now && plan.settle(first + slot)) ++result.expired;
+      }
+      ++changed;
+    } else if (bundle.written_at + kSettlingTime <= now &&
+               2 * live_bytes < bundle.progress.disk_bytes) {
+      // A bundle that cannot be read stays as it is, and its readers report it.
+      if (shrink(database_, tenant, first, bundle, plan)) ++changed;
+    }
+  }
+  return result;
 }
 
 Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const {
@@ -234,14 +250,18 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
 }
 
 void RocksMail::raise_purge_floor(Time floor, Completion<void> done) {
+  const auto raised = std::make_shared<Time>();
   auto stage = [=, this](rocksdb::WriteBatch& writes) {
-    if (floor > purge_floor()) {
-      writes.Put(database_.meta(), key::kPurgeFloor, encode_number(encode_time(floor)));
+    const Time past_every_id =
+        newest_send_time_ == Time() ? Time() : newest_send_time_ + std::chrono::milliseconds(1);
+    *raised = std::max(purge_floor(), std::min(floor, past_every_id));
+    if (*raised != purge_floor()) {
+      writes.Put(database_.meta(), key::kPurgeFloor, encode_number(encode_time(*raised)));
     }
     return Status();
   };
   auto finish = [=, this, done = std::move(done)](const Status& status) {
-    if (status) database_.set_purge_floor(std::max(floor, purge_floor()));
+    if (status) database_.set_purge_floor(*raised);
     done(status);
   };
   commits_.append({kDeployment, stage, std::move(finish)});

@@ -32,19 +32,24 @@ class RocksMail final : public MailStore {
     MailIndex index;
     std::atomic<Sequence> head = 0;  ///< Of what is on disk.
     Sequence numbered = 0;           ///< Ahead of `head` after a write whose outcome is unknown.
+    Sequence sweep_from = 0;
   };
 
   template <class T>
-  using Decide = std::function<Result<T>(const MailIndex&, MailPlan&, rocksdb::WriteBatch&)>;
+  using Decide = std::function<Result<T>(TenantMail&, MailPlan&, rocksdb::WriteBatch&)>;
 
   /// Has the commit thread decide on a plan, write it, and apply it.
   template <class T>
   void change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done);
 
+  Result<MailResult> decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
+                                   rocksdb::WriteBatch& writes);
+  SweepResult decide_sweep(TenantId tenant, Time now, TenantMail& mail, MailPlan& plan) const;
   TenantMail& mail_of(TenantId tenant) const;
 
   Database& database_;
   GroupCommit& commits_;
+  Time newest_send_time_{};   ///< Of any id ever stored. The commit thread's.
   mutable std::mutex mutex_;  ///< Guards the map, but not its values.
   mutable std::unordered_map<TenantId, TenantMail> tenants_;
 };

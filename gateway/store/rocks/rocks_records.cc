@@ -32,7 +32,7 @@ Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
     batch.Put(database_.meta(), key::version(tenant), encode_number(expected_version + 1));
     return {};
   };
-  return await<Status>([&](auto done) { commits_.append({tenant, stage, done}); });
+  return await<Status>([&](const auto& done) { commits_.append({tenant, stage, done}); });
 }
 
 Status RocksRecords::scan(TenantId tenant, RecordKind kind, const Visitor& visit) const {

@@ -6,6 +6,7 @@
 #include <future>
 #include <numeric>
 
+#include "gateway/batcher/blocking_pool.h"
 #include "gateway/batcher/turns.h"
 
 namespace smgate::gateway {
@@ -93,20 +94,21 @@ TEST(Strand, RunsTasksOneAtATimeInOrder) {
   EXPECT_EQ(order, expected);
 }
 
-TEST(WorkerPool, RefusesWorkBeyondTheBoundAndAfterItStops) {
-  WorkerPool pool("test", 1);
-  std::promise<void> started;
+TEST(BlockingPool, ATenantThatFillsItsQueueIsRefusedAndOthersAreServed) {
+  BlockingPool pool("test", 2, 1);
   std::promise<void> go_on;
-  pool.post([&] {
-    started.set_value();
-    go_on.get_future().wait();
-  });
-  started.get_future().wait();
-  EXPECT_TRUE(pool.try_post([] {}, 1));
-  EXPECT_FALSE(pool.try_post([] {}, 1));
-  go_on.set_value();
+  const std::shared_future<void> blocked = go_on.get_future();
+  size_t ran = 0;
+  const auto slow = [&] {
+    blocked.wait();
+    ++ran;
+  };
+  size_t taken = 0;
+  while (taken < 5000 && pool.try_post(TenantId{1}, slow)) ++taken;
+  EXPECT_EQ(taken, 1 + BlockingPool::kMaxWaiting);
+  EXPECT_TRUE(pool.try_post(TenantId{2}, [&] { go_on.set_value(); }));
   pool.stop();
-  EXPECT_FALSE(pool.try_post([] {}, 1));
+  EXPECT_EQ(ran, taken);
 }
 
 TEST(Turns, AreGivenInTheOrderOfAsking) {

@@ -119,23 +119,49 @@ TEST_F(Submit, IdsBelongToTheirSender) {
   EXPECT_EQ(outcome(session(bo), seal(bo, "ann", "b", with_id(id))), "accepted");
 }
 
-TEST_F(Submit, AClockStepNeitherReopensTheReplayWindowNorDeletesMail) {
+TEST_F(Submit, AClockThatLeapsAheadForAWhileDeletesNothing) {
   const v1::Submission original = seal(ann, "bo", "once");
   ASSERT_EQ(outcome(session(ann), original), "accepted");
+  core->retention().enforce(30s);
   clock_offset = std::chrono::days(400);
-  core->sweep(30s);
-  clock_offset = 0ms;
+  core->retention().enforce(30s);
   restart();
+  core->retention().enforce(1h);
+  clock_offset = 0ms;
   EXPECT_EQ(outcome(session(ann), original), "duplicate");
   EXPECT_EQ(waiting(session(bo)).size(), 1U);
-  send(ann, "bo", "still works");
+}
 
-  const v1::Submission unseen = seal(ann, "bo", "old");
-  clock_offset = 25h;
-  core->sweep(25h);
-  clock_offset = 0ms;
+TEST_F(Submit, AClockSetBackNeitherReopensTheReplayWindowNorStopsNewMail) {
+  const v1::Submission unseen = seal(ann, "bo", "could be a forgotten duplicate");
+  send(ann, "bo", "later");
+  clock_offset = std::chrono::days(400);
+  core->retention().enforce(25h);
+  clock_offset = 1s;
   restart();
+  EXPECT_TRUE(waiting(session(bo)).empty()) << "a leap that lasts a day is believed";
   EXPECT_EQ(outcome(session(ann), unseen), "BAD_SEND_TIME");
+  send(ann, "bo", "still works");
+}
+
+TEST_F(Submit, ADraftOvertakenByANewDeviceCanBeRetried) {
+  const v1::Submission hello = draft(add_held_device("bot"), "bo", "hi");
+  const gateway::TenantRef tenant = operator_of().tenant;
+  SubmitCall call = submit_call(backend());
+  {
+    const gateway::Turns::Turn turn = tenant->turns().wait();
+    call.send(batch_of({hello}));
+    while (services().context.counters.admission.items == 0) std::this_thread::yield();
+    gateway::User user = *must(tenant->directory().user("bo"));
+    gateway::Device tablet = user.devices[0];
+    tablet.mailbox = gateway::random_id<gateway::MailboxId>();
+    tablet.address.set_device("tablet");
+    user.devices.push_back(tablet);
+    must(tenant->directory().save({user}));
+  }
+  EXPECT_EQ(outcome(call.receive().results(0)), "DIRECTORY_CHANGED");
+  EXPECT_EQ(outcome(backend(), hello), "accepted");
+  EXPECT_EQ(waiting(backend()).size(), 2U);
 }
 
 TEST_F(Submit, WrongCoverageIsListedAndStoresNothing) {

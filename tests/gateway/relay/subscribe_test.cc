@@ -145,6 +145,21 @@ TEST_F(Subscribe, AReaderThatNeverAcknowledgesCostsItsWindow) {
   EXPECT_EQ(texts(bo, receive(call, 1)), Texts{"3"});
 }
 
+TEST_F(Subscribe, AnAcknowledgementOnAnotherStreamFreesTheWindow) {
+  const Texts sent{"1", "2", "3"};
+  v1::Subscription start;
+  start.set_window(1);
+  for (const gateway::Caller& reader : {session(bo), backend()}) {
+    for (const std::string& text : sent) send(ann, "bo", text);
+    SubscribeCall call = subscribe(reader, start);
+    for (const std::string& text : sent) {
+      const Deliveries got = receive(call, 1);
+      ASSERT_EQ(texts(bo, got), Texts{text});
+      EXPECT_EQ(acknowledge(session(bo), got[0].position()), "settled");
+    }
+  }
+}
+
 TEST_F(Subscribe, AReaderThatNeverReadsCostsItsBuffer) {
   config.limits.stream_buffer_bytes = 64 * gateway::kKiB;
   restart();
@@ -165,7 +180,7 @@ TEST_F(Subscribe, MailExpiresAtItsOwnTimeOrAtRetentionWhicheverIsFirst) {
   clock_offset = 11min;
   EXPECT_EQ(texts(bo, waiting(session(bo))), Texts{"lasting"});
   clock_offset = std::chrono::days(31);
-  core->sweep(std::chrono::days(31));
+  core->retention().enforce(std::chrono::days(31));
   core.reset();
   EXPECT_EQ(live_bytes_in_store(scratch.path(), "log"), 0U);
 }

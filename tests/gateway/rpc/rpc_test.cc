@@ -7,9 +7,11 @@
 #include <map>
 #include <regex>
 #include <set>
+#include <thread>
 
 #include "base/file.h"
 #include "smgate/v1/admin.pb.h"
+#include "smgate/v1/relay.grpc.pb.h"
 #include "tests/support/gateway_process.h"
 #include "tests/support/results.h"
 #include "tests/support/vectors.h"
@@ -192,6 +194,41 @@ TEST_F(Rpc, MalformedAndOversizedRequestsAreRefusedByName) {
   EXPECT_EQ(call_public("/smgate.v1.LoginService/Login", "\xff\xff").reason, "BAD_REQUEST");
   EXPECT_EQ(call_public(submit, Bytes((8 << 20) + 1, '\0'), token).code, grpc::RESOURCE_EXHAUSTED);
   EXPECT_EQ(call_public(submit, "", token).code, grpc::OK);
+}
+
+TEST_F(Rpc, RevocationEndsAStreamWhoseClientHasStoppedReading) {
+  gateway.add_held_device("acme", {"bot", "held"});
+  const auto reader = must(gateway.admin().create_token("acme"));
+  v1::SubmitRequest request;
+  v1::Draft& draft = *request.add_submissions()->mutable_draft();
+  draft.mutable_sender()->set_user("bot");
+  draft.mutable_sender()->set_device("held");
+  draft.set_user("bot");
+  draft.set_message_id(Bytes(16, 'i'));
+  draft.set_plaintext(Bytes(3 << 20, 'x'));
+  call_public("/smgate.v1.RelayService/Submit", request.SerializeAsString(),
+              reader.credential().token());
+
+  grpc::ChannelArguments small_window;
+  small_window.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  small_window.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + 1min);
+  context.AddMetadata("authorization", "Bearer " + reader.credential().token());
+  const auto stub = v1::RelayService::NewStub(grpc::CreateCustomChannel(
+      gateway.address(), grpc::SslCredentials({gateway.contact().tls_root()}), small_window));
+  const auto stream = stub->Subscribe(&context);
+  v1::SubscribeRequest start;
+  start.mutable_start();
+  ASSERT_TRUE(stream->Write(start));
+  for (int i = 0; i < 3000 && must(gateway.admin().stats()).delivered() == 0; ++i)
+    std::this_thread::sleep_for(10ms);
+
+  must(gateway.admin().revoke_token("acme", reader.info().id()));
+  while (stream->Write({})) std::this_thread::sleep_for(50ms);
+  v1::SubscribeResponse response;
+  EXPECT_FALSE(stream->Read(&response));
+  EXPECT_EQ(stream->Finish().error_code(), grpc::CANCELLED);
 }
 
 TEST_F(Rpc, RefusesToStartOnABusyPortOrFolderOrWithoutItsMasterKey) {

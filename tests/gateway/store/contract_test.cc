@@ -152,10 +152,12 @@ TEST_P(StoreContract, HidesExpiredMailAndSweepsItAway) {
   EXPECT_EQ(bodies(everything()), Texts{"lasting"});
 }
 
-TEST_P(StoreContract, ThePurgeFloorOnlyRisesAndRefusesWhatIsBelowIt) {
-  for (const Time floor : {kNow + 1ms, kNow - 1h}) {
-    must(await<Status>([&](auto done) { store->mail().raise_purge_floor(floor, done); }));
-  }
+TEST_P(StoreContract, ThePurgeFloorOnlyRisesAndNoFurtherThanPastEveryId) {
+  raise_floor(kNow + 1000h);
+  ASSERT_EQ(submit(letter(2, "newest", {kAnn})).kind, Verdict::kStored);
+  restart();
+  raise_floor(kNow + 1000h);
+  raise_floor(kNow - 1h);
   restart();
   EXPECT_EQ(store->mail().purge_floor(), kNow + 1ms);
   Submission submission = letter(1, "a", {kAnn});

@@ -81,18 +81,17 @@ TEST_F(RocksStore, WaitingTenantsShareOneSync) {
 
 TEST_F(RocksStore, OneIdleMailboxDoesNotPinTheLog) {
   std::vector<Submission> sent;
-  std::vector<Acknowledgement> acks;
-  for (uint64_t id = 1; id <= 200; ++id) {
-    const bool idle = id % 50 == 0;
-    sent.push_back(letter(id, Bytes(1000, 'x'), {idle ? kAnn : kBo}));
-    if (!idle) acks.push_back({id});
-  }
+  for (uint64_t id = 1; id <= 4000; ++id)
+    sent.push_back(letter(id, Bytes(1000, 'x'), {id % 50 == 0 ? kAnn : kBo}));
   must(commit(sent));
+  std::vector<Acknowledgement> acks;
+  for (const MailItem& item : must(store->mail().read(kTenant, everything(std::vector{kBo}))).items)
+    acks.push_back({item.sequence});
   must(commit({}, acks));
-  EXPECT_GT(live_bytes("log"), 200'000U);
+  EXPECT_GT(live_bytes("log"), 4'000'000U);
   sweep(kNow + 2min);
-  EXPECT_LT(live_bytes("log"), 5'000U);
-  EXPECT_EQ(bodies(kAnn), Texts(4, Bytes(1000, 'x')));
+  EXPECT_LT(live_bytes("log"), 100'000U);
+  EXPECT_EQ(bodies(kAnn), Texts(80, Bytes(1000, 'x')));
   sweep(kNow + 2h);
   EXPECT_EQ(live_bytes("log") + live_bytes("index"), 0U);
 }
@@ -101,7 +100,7 @@ TEST_F(RocksStore, CompactionForgetsOnlyTheIdsBelowTheFloor) {
   Submission old = letter(1, "old", {kAnn});
   old.sent_at -= 1ms;
   must(commit({old, letter(2, "new", {kAnn})}));
-  must(await<Status>([&](auto done) { store->mail().raise_purge_floor(kNow, done); }));
+  raise_floor(kNow);
   store.reset();
   {
     const auto database = must(rocks::Database::open({scratch.path()}));
@@ -119,6 +118,35 @@ TEST_F(RocksStore, MailBehindADamagedBundleStillFlows) {
   reopen();
   submit(letter(2, "next", {kAnn}));
   EXPECT_EQ(bodies(kAnn), (Texts{"(damaged)", "next"}));
+}
+
+TEST_F(RocksStore, RefusesADamagedWriteAheadLogButNotATornTail) {
+  for (uint64_t id = 1; id <= 3; ++id) submit(letter(id, Bytes(1000, 'x'), {kAnn}));
+  store.reset();
+  for (const auto& [path, whole] : files()) {
+    if (!path.ends_with(".log")) continue;
+    Bytes damaged = whole;
+    damaged[whole.size() / 2] ^= 1;
+    must(write_private_file(path, damaged, IfExists::kReplace));
+    ASSERT_TRUE(failed_with(open_rocks(*this), reason::kStoreFailed));
+    must(write_private_file(path, whole.substr(0, whole.size() - 100), IfExists::kReplace));
+  }
+  reopen();
+  EXPECT_EQ(bodies(kAnn).size(), 2U);
+}
+
+TEST_F(RocksStore, AFolderPutBackFromACopyRepeatsNoSequence) {
+  submit(letter(1, "before the copy", {kAnn}));
+  store.reset();
+  const auto copy = files();
+  reopen();
+  const Sequence forgotten = submit(letter(2, "after the copy", {kAnn})).first_sequence;
+  store.reset();
+  for (const auto& file : files()) std::filesystem::remove(file.first);
+  for (const auto& [path, content] : copy) must(write_private_file(path, content, IfExists::kFail));
+  reopen();
+  now += 1s;
+  EXPECT_GT(submit(letter(3, "after putting it back", {kAnn})).first_sequence, forgotten);
 }
 
 TEST(Sealer, OpensOnlyUnderTheSameKeyTenantAndPlace) {

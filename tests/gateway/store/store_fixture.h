@@ -43,8 +43,9 @@ class StoreFixture {
   Result<MailResult> commit(std::vector<Submission> submissions,
                             std::vector<Acknowledgement> acks = {}, TenantId tenant = kTenant) {
     const auto batch = std::make_shared<MailBatch>(
-        MailBatch{version, quota, kNow, std::move(acks), std::move(submissions)});
-    return await<Result<MailResult>>([&](auto done) { store->mail().commit(tenant, batch, done); });
+        MailBatch{version, quota, now, std::move(acks), std::move(submissions)});
+    return await<Result<MailResult>>(
+        [&](const auto& done) { store->mail().commit(tenant, batch, done); });
   }
 
   Verdict submit(Submission submission, TenantId tenant = kTenant) {
@@ -53,11 +54,15 @@ class StoreFixture {
 
   void acknowledge(Sequence sequence) { must(commit({}, {{sequence}})); }
 
-  size_t sweep(Time now) {
+  void raise_floor(Time floor) {
+    must(await<Status>([&](const auto& done) { store->mail().raise_purge_floor(floor, done); }));
+  }
+
+  size_t sweep(Time time) {
     size_t expired = 0;
     for (SweepResult swept{0, true}; swept.more; expired += swept.expired) {
-      swept = must(
-          await<Result<SweepResult>>([&](auto done) { store->mail().sweep(kTenant, now, done); }));
+      swept = must(await<Result<SweepResult>>(
+          [&](const auto& done) { store->mail().sweep(kTenant, time, done); }));
     }
     return expired;
   }
@@ -79,6 +84,7 @@ class StoreFixture {
   test::ScratchDir scratch;
   test::FaultyDisk disk;
   std::unique_ptr<Store> store;
+  Time now = kNow;
   uint64_t version = 0;
   Quota quota{1 << 30, 100'000};
 
