@@ -8,7 +8,6 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 peers=$root/build/peers
 report=(python3 -B "$root/tools/bench/report.py")
 crypto_mb=(ipp-crypto-static==2026.2.0 ipp-crypto-include==2026.2.0)
-go_release=go1.25.0 # What gmsm needs.
 
 install_crypto_mb() {
   grep -qw avx512ifma /proc/cpuinfo && [[ ! -e $peers/lib/libcrypto_mb.a ]] || return 0
@@ -17,32 +16,15 @@ install_crypto_mb() {
   "$peers/bin/pip" install --quiet --disable-pip-version-check --no-deps "${crypto_mb[@]}" >&2
 }
 
-# Prints a Go that can build gmsm. An older one fetches it, as the module that Go publishes.
-find_go() (
-  cd "$cache"
-  if printf '%s\n' "$go_release" "$(go env GOVERSION)" | sort --version-sort --check=quiet; then
-    command -v go
-    return
-  fi
-  if [[ ! -x $go_release/bin/go ]]; then
-    say "Installing $go_release, into $cache"
-    module=golang.org/toolchain@v0.0.1-$go_release.linux-$(go env GOARCH)
-    go mod download "$module"
-    cp -rT --no-preserve=mode "$(go env GOMODCACHE)/$module" "$go_release"
-    chmod -R +x "$go_release/pkg/tool" "$go_release/bin"
-  fi
-  echo "$PWD/$go_release/bin/go"
-)
-
 "$root/tools/setup.sh" build go bench
 # Help, or a mistake in the arguments, should not wait for a build.
 "${report[@]}" --check-arguments "$@" || exit
 [[ " $* " != *" --help "* && " $* " != *" -h "* ]] || exit 0
 
-mkdir -p "$peers" "$cache"
+mkdir -p "$peers"
 install_crypto_mb
-go=$(find_go)
-(cd "$root/tools/bench/gmsm" && GOROOT='' "$go" build -buildvcs=false -o "$peers/gmsm" .)
+use_recent_go
+(cd "$root/tools/bench/gmsm" && go build -buildvcs=false -o "$peers/gmsm" .)
 configure release
 cmake --build "$root/build" --target smgate-bench --parallel "$(job_count)" >&2
 "${report[@]}" "$@"

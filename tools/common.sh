@@ -33,6 +33,21 @@ job_count() {
   echo $((jobs > 1 ? jobs : 1))
 }
 
+# gmsm needs a newer Go than Debian 12's, which can fetch one as the module that Go publishes.
+use_recent_go() {
+  local release=go1.25.0 module
+  printf '%s\n' "$release" "$(go env GOVERSION)" | sort --version-sort --check=quiet && return
+  if [[ ! -x $cache/$release/bin/go ]]; then
+    say "Installing $release, into $cache"
+    module=golang.org/toolchain@v0.0.1-$release.linux-$(go env GOARCH)
+    mkdir -p "$cache"
+    (cd "$cache" && go mod download "$module")
+    cp -rT --no-preserve=mode "$(go env GOMODCACHE)/$module" "$cache/$release"
+    chmod -R +x "$cache/$release"/{pkg/tool,bin}
+  fi
+  export GOROOT=$cache/$release PATH=$cache/$release/bin:$PATH
+}
+
 # configure PRESET
 configure() {
   cmake -S "$root" --preset "$1" --log-level=WARNING \

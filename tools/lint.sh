@@ -65,6 +65,7 @@ check_python() {
 check_go() {
   choose '\.go$' || return 0
   tools/setup.sh go
+  use_recent_go
   if $fix; then gofmt -w "${chosen[@]}"; fi
   changes=$(gofmt -d "${chosen[@]}" 2>&1) || true
   [[ -z $changes ]] || die "$changes"

@@ -83,7 +83,8 @@ def targets(options: argparse.Namespace) -> None:
         ]
         by_medians = f"{rates.median(own[0]) / rates.median(peer):.2f}x"
         rows.append([name, f"{library} {speed(rates, peer)}", f"{least:g}x", *cells, by_medians])
-        groups.append(Group(f"{name}, to {library}", least, ratios))
+        if library != "openssl":  # It is not the fastest peer, and would dwarf the other bars.
+            groups.append(Group(f"{name}, to {library}", least, ratios))
     header = ["Case", "Peer", "AVX2 target", *paths, f"{next(iter(paths))}, by medians"]
     print_table("Against the peers", header, rows)
     if options.chart:
@@ -113,7 +114,7 @@ def every_path(options: argparse.Namespace) -> None:
     paths = runnable_paths(*PATHS)
     bundles = Case(f"arrangement/bundles/{1 << 20}")
     cases = [Case(name, path) for name in names for path in paths.values()]
-    rates = Rates("paths", [*cases, bundles] if len(paths) > 1 else cases, options.rounds)
+    rates = Rates("paths", [*cases, bundles] if len(paths) > 1 else cases, 3 * options.rounds)
     rows = [[name, *(speed(rates, Case(name, path)) for path in paths.values())] for name in names]
     print_table("Every path", ["Case", *paths], rows)
     if len(paths) > 1:
@@ -218,7 +219,10 @@ def main() -> None:
         "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)"
     )
     parser.add_argument(
-        "--rounds", type=int, default=3, help="samples a case, tripled for ratios (default: 3)"
+        "--rounds",
+        type=int,
+        default=3,
+        help="samples a case, tripled for the first three parts (default: 3)",
     )
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the targets in this SVG")
     parser.add_argument("--check-arguments", action="store_true", help=argparse.SUPPRESS)
