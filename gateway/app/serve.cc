@@ -102,6 +102,8 @@ class Listeners {
     return {};
   }
 
+  void keep_awake() { tenants_->keep_awake(); }
+
   void drain(Core& core) {
     const auto timeout = core.services().context.config.server.drain_timeout;
     const auto deadline = std::chrono::system_clock::now() + timeout;
@@ -153,10 +155,13 @@ void sweep_until(const std::stop_token& stop, Retention& retention) {
   }
 }
 
-void keep_house_until(const sigset_t& signals, Core& core) {
+void keep_house_until(const sigset_t& signals, Core& core, Listeners& listeners) {
   const std::jthread sweeper(sweep_until, std::ref(core.retention()));
-  const timespec one_second{.tv_sec = 1};
-  while (sigtimedwait(&signals, nullptr, &one_second) < 0) core.watch();
+  const timespec half_a_second{.tv_nsec = 500'000'000};
+  while (sigtimedwait(&signals, nullptr, &half_a_second) < 0) {
+    core.watch();
+    listeners.keep_awake();
+  }
 }
 
 }  // namespace
@@ -175,7 +180,7 @@ Status serve(const ServeOptions& options) {
   {
     Listeners listeners;
     SMGATE_TRY(listeners.start(*core));
-    keep_house_until(signals, *core);
+    keep_house_until(signals, *core, listeners);
     log::info("Draining");
     listeners.drain(*core);
   }

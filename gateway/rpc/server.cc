@@ -67,6 +67,7 @@ class GrpcServer final : public RpcServer {
     builder.AddListeningPort(address.to_string(), grpc::SslServerCredentials(options), &port_);
     for (const auto& service : services_) builder.RegisterService(service.get());
     server_ = builder.BuildAndStart();
+    if (server_) self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
   }
 
   ~GrpcServer() override {
@@ -75,6 +76,12 @@ class GrpcServer final : public RpcServer {
 
   bool is_listening() const { return server_ != nullptr; }
   uint16_t port() const override { return static_cast<uint16_t>(port_); }
+  void keep_awake() override {
+    grpc::ClientContext call;
+    call.set_deadline(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
+    v1::LookUpUsersResponse unused;
+    self_->LookUpUsers(&call, {}, &unused);  // It has no token, and is refused at once.
+  }
   void announce_drain() override { server_->GetHealthCheckService()->Shutdown(); }
   void shut_down(std::chrono::system_clock::time_point deadline) override {
     server_->Shutdown(deadline);
@@ -84,6 +91,7 @@ class GrpcServer final : public RpcServer {
   std::vector<std::unique_ptr<grpc::Service>> services_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<v1::DirectoryService::Stub> self_;
 };
 
 }  // namespace

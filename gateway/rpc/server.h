@@ -26,6 +26,9 @@ class RpcServer {
   virtual ~RpcServer() = default;
 
   virtual uint16_t port() const = 0;
+  /// Call it, on any one server, more than once a second. After a second with nothing to do, gRPC
+  /// 1.51's callback threads all sleep for 100 ms, which the first message after a lull would feel.
+  virtual void keep_awake() = 0;
   /// Makes health checks answer NOT_SERVING.
   virtual void announce_drain() = 0;
   /// Takes no more calls, and waits for the running ones, which it cancels at `deadline`.
