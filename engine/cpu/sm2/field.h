@@ -77,9 +77,9 @@ void invert_nonzero(std::span<F> values) {
   }
   F inverse = product_up_to.back().inverse();
   for (size_t i = values.size() - 1; i > 0; --i) {
-    const F value = values[i];
-    values[i] = mul(inverse, product_up_to[i - 1]);
-    inverse = mul(inverse, value);
+    const F inverse_of_this = mul(inverse, product_up_to[i - 1]);
+    inverse = mul(inverse, values[i]);
+    values[i] = inverse_of_this;
   }
   values[0] = inverse;
 }

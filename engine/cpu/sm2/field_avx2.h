@@ -11,8 +11,8 @@ namespace smgate::engine::cpu::sm2 {
 
 /// A field type (see field.h) of nine signed limbs in radix 2^29, with R = 2^261, about 32p.
 ///
-/// Sums and differences never carry. Two ranges bound an element: `limbs`, which holds for the low
-/// eight in units of 2^29, and `value`, in units of p. Write |a| for the larger of 1 and the
+/// Sums and differences never carry. Two ranges bound an element: `limb_range`, which holds for the
+/// low eight in units of 2^29, and `value`, in units of p. Write |a| for the larger of 1 and the
 /// magnitude of a's limbs. An element is *carried* if its limbs are in [0, 1].
 struct Avx2Field {
   using Vector [[gnu::vector_size(32)]] = uint64_t;
@@ -22,16 +22,17 @@ struct Avx2Field {
   static constexpr size_t kRegisterBytes = 32;
 
   Vector limb[9];
-  [[no_unique_address]] Range limbs;
+  [[no_unique_address]] Range limb_range;
   [[no_unique_address]] Range value;
 
   Avx2Field() = default;
   // GCC would copy with `rep movs`, which takes as long as a product.
   [[gnu::always_inline]] Avx2Field(const Avx2Field& other) { *this = other; }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it only copies values.
   [[gnu::always_inline]] Avx2Field& operator=(const Avx2Field& other) {
 #pragma GCC unroll 9
     for (int i = 0; i < 9; ++i) limb[i] = other.limb[i];
-    limbs = other.limbs;
+    limb_range = other.limb_range;
     value = other.value;
     return *this;
   }
@@ -53,14 +54,14 @@ struct Avx2Field {
     transpose(words);
     Avx2Field result;
     Limbs::split(words, result.limb);
-    result.limbs = {0, 1};
+    result.limb_range = {0, 1};
     result.value = {0, 32};
     return result;
   }
 
   /// Takes |a| <= 3 and a value in [-15, 15].
   [[gnu::noinline]] void store(U256* lanes) const {
-    assert(limbs.is_within(-3, 3) && value.is_within(-15, 15));
+    assert(limb_range.is_within(-3, 3) && value.is_within(-15, 15));
     // Adding q * p, for q in [-16, 15], clears the five spare bits and gives a value in (-32, 32).
     Avx2Field a = *this;
     a.add_multiple_of_p(((limb[0] + 16) & 31) - 16);
@@ -80,22 +81,22 @@ struct Avx2Field {
                                                  const Avx2Field& b) {
     const Vector mask{lanes[0], lanes[1], lanes[2], lanes[3]};
     return each_limb([&](int i) { return b.limb[i] ^ (mask & (a.limb[i] ^ b.limb[i])); },
-                     either(a.limbs, b.limbs), either(a.value, b.value));
+                     either(a.limb_range, b.limb_range), either(a.value, b.value));
   }
 
   [[gnu::always_inline]] friend Avx2Field operator+(const Avx2Field& a, const Avx2Field& b) {
-    return each_limb([&](int i) { return a.limb[i] + b.limb[i]; }, a.limbs + b.limbs,
+    return each_limb([&](int i) { return a.limb[i] + b.limb[i]; }, a.limb_range + b.limb_range,
                      a.value + b.value);
   }
 
   [[gnu::always_inline]] friend Avx2Field operator-(const Avx2Field& a, const Avx2Field& b) {
-    return each_limb([&](int i) { return a.limb[i] - b.limb[i]; }, a.limbs - b.limbs,
+    return each_limb([&](int i) { return a.limb[i] - b.limb[i]; }, a.limb_range - b.limb_range,
                      a.value - b.value);
   }
 
   /// Takes a carried element. The result's limbs are in [-0.51, 1.51].
   [[gnu::always_inline]] friend Avx2Field three_halves(const Avx2Field& a) {
-    assert(a.limbs.is_within(0, 1) && a.value.is_within(-32, 32));
+    assert(a.limb_range.is_within(0, 1) && a.value.is_within(-32, 32));
     // As 2a - a/2, so that the bit that moves down from the limb above makes a limb smaller.
     Avx2Field result = each_limb(
         [&](int i) {
@@ -140,11 +141,11 @@ struct Avx2Field {
 
  private:
   template <class LimbAt>
-  [[gnu::always_inline]] static Avx2Field each_limb(LimbAt limb_at, Range limbs, Range value) {
+  [[gnu::always_inline]] static Avx2Field each_limb(LimbAt limb_at, Range limb_range, Range value) {
     Avx2Field result;
 #pragma GCC unroll 9
     for (int i = 0; i < 9; ++i) result.limb[i] = limb_at(i);
-    result.limbs = limbs;
+    result.limb_range = limb_range;
     result.value = value;
     return result;
   }
@@ -202,7 +203,7 @@ struct Avx2Field {
 #ifndef NDEBUG
   double magnitude() const {
     assert(value.is_within(-32, 32));
-    return either(limbs, {0, 1}).magnitude();
+    return either(limb_range, {0, 1}).magnitude();
   }
 #endif
 

@@ -24,7 +24,8 @@ namespace smgate::engine::cpu::sm2 {
 class KeyTables {
  public:
   static constexpr int kUsesToQualify = 16;
-  /// A table takes about as long to build as 25 uses without one, on the fastest kernels.
+  /// On the fastest kernels a build takes as long as 12 uses without a table, which 21 hits in
+  /// verification or 47 in encryption win back.
   static constexpr size_t kHitsPerBuild = 64;
   static constexpr size_t kMissesPerBuild = 2048;
   /// Bounds the delay that building adds to one batch.

@@ -20,7 +20,7 @@ class Workspace : public std::span<T> {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() {
-    if (kSecrecy == Secrecy::kSecret) wipe(this->data(), this->size_bytes());
+    if constexpr (kSecrecy == Secrecy::kSecret) wipe(this->data(), this->size_bytes());
     delete[] this->data();
   }
 };

@@ -59,12 +59,6 @@ class Sm2Cipher : public OnEveryPath {
 };
 INSTANTIATE_TEST_SUITE_P(, Sm2Cipher, every_path(), path_name);
 
-struct Fault {
-  const char* name;
-  Outcome outcome;
-  void (*apply)(Message&);
-};
-
 TEST_P(Sm2Cipher, DecryptsWhatOpenSslEncrypts) {
   for (const size_t size : kBatchSizes) expect_to_decrypt(messages(size));
 }
@@ -89,7 +83,7 @@ TEST_P(Sm2Cipher, DecryptsWithTheSmallestAndLargestKeys) {
 }
 
 TEST_P(Sm2Cipher, ABadCiphertextFailsAloneAndYieldsZeros) {
-  const std::vector<Fault> faults{
+  const std::vector<Fault<Message>> faults{
       {"prefix", Outcome::kRejected, [](Message& m) { m.ciphertext[0] = 6; }},
       {"off the curve", Outcome::kRejected, [](Message& m) { m.ciphertext[64] ^= 1; }},
       {"zeros", Outcome::kRejected, [](Message& m) { m.ciphertext.replace(1, 64, 64, '\0'); }},
@@ -104,7 +98,7 @@ TEST_P(Sm2Cipher, ABadCiphertextFailsAloneAndYieldsZeros) {
       {"short output", Outcome::kBadLength, [](Message& m) { m.ciphertext += 'x'; }},
       {"no input", Outcome::kBadLength, [](Message& m) { m.ciphertext.clear(); }}};
   const std::vector<Message> good = messages(18);
-  for (const Fault& fault : faults) {
+  for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);
     std::vector<Message> batch = good;
     const size_t bad = seeded.below(batch.size());
@@ -119,7 +113,7 @@ TEST_P(Sm2Cipher, ABadCiphertextFailsAloneAndYieldsZeros) {
 }
 
 TEST_P(Sm2Cipher, ABadEncryptionFailsAloneAndYieldsZeros) {
-  const std::vector<Fault> faults{
+  const std::vector<Fault<Message>> faults{
       {"prefix", Outcome::kBadPublicKey, [](Message& m) { m.key.public_key[0] = 2; }},
       {"off the curve", Outcome::kBadPublicKey, [](Message& m) { m.key.public_key[9] ^= 1; }},
       {"wrong size", Outcome::kBadLength, [](Message& m) { m.ciphertext.pop_back(); }},
@@ -128,7 +122,7 @@ TEST_P(Sm2Cipher, ABadEncryptionFailsAloneAndYieldsZeros) {
          m.ciphertext.resize(kSm2Overhead);
        }}};
   const std::vector<Message> good = messages(18);
-  for (const Fault& fault : faults) {
+  for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);
     std::vector<Message> batch = good;
     const auto bad = static_cast<ptrdiff_t>(seeded.below(batch.size()));

@@ -140,9 +140,33 @@ class Sm2Field : public testing::TestWithParam<FieldCase> {
                        [&](int64_t limb) { return limb >= 0 && limb < radix; });
   }
 
-  /// `expected` takes the values of the four operands.
-  template <class Expected>
-  void check(Operation operation, const std::array<Extent, 4>& extents, Expected expected) {
+  Integer expected(Operation operation, const Integer& a, const Integer& b, const Integer& c,
+                   const Integer& d) const {
+    switch (operation) {
+      case Operation::kSum:
+        return a + b;
+      case Operation::kDifference:
+        return a - b;
+      case Operation::kThreeHalves:
+        return a * 3 * half;
+      case Operation::kMul:
+        return a * b * over_r;
+      case Operation::kSqr:
+        return a * a * over_r;
+      case Operation::kMulSub:
+        return a * b * over_r - c;
+      case Operation::kSqrSub:
+        return a * a * over_r - c;
+      case Operation::kMulSubMul:
+        return (a * b - c * d) * over_r;
+      case Operation::kMulSubSqr:
+        break;
+    }
+    return (a * b - c * c) * over_r;
+  }
+
+  void check(Operation operation, const Extent& a, const Extent& b) {
+    const std::array extents{a, b, field.paired_factor, field.paired_factor};
     for (size_t done = 0; done < kTrials; done += probe.lanes) {
       std::array<Operand, 4> in{};
       for (size_t i = 0; i < in.size(); ++i) in[i] = operand_within(extents[i]);
@@ -152,7 +176,7 @@ class Sm2Field : public testing::TestWithParam<FieldCase> {
         const auto at = [&](size_t i) { return value_of(in[i].lanes[lane]); };
         const Integer result = value_of(out[lane]);
         ASSERT_EQ(is_fully_reduced() ? result : result % modulus,
-                  expected(at(0), at(1), at(2), at(3)) % modulus)
+                  expected(operation, at(0), at(1), at(2), at(3)) % modulus)
             << at(0) << ", " << at(1) << ", " << at(2) << ", " << at(3);
         ASSERT_TRUE(operation < Operation::kMul || is_carried(out[lane]));
       }
@@ -167,36 +191,28 @@ class Sm2Field : public testing::TestWithParam<FieldCase> {
   const Integer modulus = field.modulus;
   const Integer r = Integer::power_of_two(static_cast<int>(probe.limb_count) * probe.limb_bits);
   const Integer over_r = r.inverse_mod(modulus);
+  const Integer half = Integer(2).inverse_mod(modulus);
   Seeded seeded{32918};
 };
 INSTANTIATE_TEST_SUITE_P(, Sm2Field, testing::ValuesIn(field_cases()),
                          testing::PrintToStringParamName());
 
 TEST_P(Sm2Field, SumsAreExactAtTheBounds) {
-  const Extent e = field.paired_factor;
-  check(Operation::kSum, {e, e, e, e}, [](auto a, auto b, auto, auto) { return a + b; });
-  check(Operation::kDifference, {e, e, e, e}, [](auto a, auto b, auto, auto) { return a - b; });
-  const Integer three_halves = Integer(2).inverse_mod(modulus) * 3;
-  check(Operation::kThreeHalves, {field.to_halve, e, e, e},
-        [&](auto a, auto, auto, auto) { return a * three_halves; });
+  check(Operation::kSum, field.paired_factor, field.paired_factor);
+  check(Operation::kDifference, field.paired_factor, field.paired_factor);
+  check(Operation::kThreeHalves, field.to_halve, field.to_halve);
 }
 
 TEST_P(Sm2Field, ProductsAreExactAtTheBounds) {
-  const Extent e = field.paired_factor;
   for (const auto& [left, right] : field.factors) {
-    check(Operation::kMul, {left, right, e, e},
-          [&](auto a, auto b, auto, auto) { return a * b * over_r; });
-    check(Operation::kMulSub, {left, right, e, e},
-          [&](auto a, auto b, auto c, auto) { return a * b * over_r - c; });
+    check(Operation::kMul, left, right);
+    check(Operation::kMulSub, left, right);
   }
   const Extent root = field.factors[0][0];
-  check(Operation::kSqr, {root, e, e, e}, [&](auto a, auto, auto, auto) { return a * a * over_r; });
-  check(Operation::kSqrSub, {root, e, e, e},
-        [&](auto a, auto, auto c, auto) { return a * a * over_r - c; });
-  check(Operation::kMulSubMul, {e, e, e, e},
-        [&](auto a, auto b, auto c, auto d) { return (a * b - c * d) * over_r; });
-  check(Operation::kMulSubSqr, {e, e, e, e},
-        [&](auto a, auto b, auto c, auto) { return (a * b - c * c) * over_r; });
+  check(Operation::kSqr, root, root);
+  check(Operation::kSqrSub, root, root);
+  check(Operation::kMulSubMul, field.paired_factor, field.paired_factor);
+  check(Operation::kMulSubSqr, field.paired_factor, field.paired_factor);
 }
 
 TEST_P(Sm2Field, StoringReducesFullyAndLoadingRestores) {

@@ -25,6 +25,14 @@ inline std::string path_name(const testing::TestParamInfo<engine::Isa>& info) {
 /// Batches of these sizes leave the last vector of each kernel full, nearly full and nearly empty.
 inline constexpr std::array<size_t, 9> kBatchSizes{0, 1, 2, 3, 4, 7, 9, 16, 21};
 
+/// A way to spoil one item of a batch, and how its job must then end.
+template <class Item>
+struct Fault {
+  const char* name;
+  engine::Outcome outcome;
+  void (*apply)(Item&);
+};
+
 /// A buffer for output, which shows whether it was written.
 inline Bytes dirty(size_t size) { return Bytes(size, '\xa5'); }  // NOLINT(*-braced-init-list)
 

@@ -12,7 +12,7 @@ struct Access {
   static uint64_t get(const Field& a, size_t i, size_t lane) { return a.limb[i][lane]; }
   static void set(Field& a, size_t i, size_t lane, uint64_t limb) { a.limb[i][lane] = limb; }
   static void declare(Field& a, const Extent& extent) {
-    a.limbs = {extent.limbs.low, extent.limbs.high};
+    a.limb_range = {extent.limbs.low, extent.limbs.high};
     a.value = {extent.value.low, extent.value.high};
   }
 };

@@ -62,12 +62,6 @@ class Sm2Signature : public OnEveryPath {
 };
 INSTANTIATE_TEST_SUITE_P(, Sm2Signature, every_path(), path_name);
 
-struct Fault {
-  const char* name;
-  Outcome outcome;
-  void (*apply)(Message&);
-};
-
 TEST_P(Sm2Signature, VerifiesWhatOpenSslSigns) {
   for (const size_t size : kBatchSizes) {
     EXPECT_EQ(verdicts(messages(size)), std::vector(size, Outcome::kOk));
@@ -103,7 +97,7 @@ TEST_P(Sm2Signature, TakesTheLongestUserIds) {
 }
 
 TEST_P(Sm2Signature, ABadSignatureFailsAlone) {
-  const std::vector<Fault> faults{
+  const std::vector<Fault<Message>> faults{
       {"message", Outcome::kRejected, [](Message& m) { m.text += 'x'; }},
       {"ID", Outcome::kRejected, [](Message& m) { m.user_id += 'x'; }},
       {"r + 1", Outcome::kRejected, [](Message& m) { m.set(m.r() + 1, m.s()); }},
@@ -114,7 +108,7 @@ TEST_P(Sm2Signature, ABadSignatureFailsAlone) {
       {"off the curve", Outcome::kBadPublicKey, [](Message& m) { m.key.public_key[40] ^= 1; }},
       {"long ID", Outcome::kBadLength, [](Message& m) { m.user_id.resize(8192); }}};
   const std::vector<Message> good = messages(18);
-  for (const Fault& fault : faults) {
+  for (const auto& fault : faults) {
     std::vector<Message> batch = good;
     std::vector expected(batch.size(), Outcome::kOk);
     const size_t bad = seeded.below(batch.size());
@@ -144,14 +138,14 @@ TEST_P(Sm2Signature, RejectsASumAtInfinityAndSparesItsNeighbours) {
 }
 
 TEST_P(Sm2Signature, ABadSignerFailsAloneAndYieldsZeros) {
-  const std::vector<Fault> faults{
+  const std::vector<Fault<Message>> faults{
       {"d = 0", Outcome::kBadPrivateKey, [](Message& m) { m.key.private_key = {}; }},
       {"1 + d has no inverse", Outcome::kBadPrivateKey,
        [](Message& m) { m.key = openssl::key_pair(openssl::order() - 1); }},
       {"off the curve", Outcome::kBadPublicKey, [](Message& m) { m.key.public_key[1] ^= 1; }},
       {"long ID", Outcome::kBadLength, [](Message& m) { m.user_id.resize(8192); }}};
   const std::vector<Message> good = messages(18);
-  for (const Fault& fault : faults) {
+  for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);
     std::vector<Message> batch = good;
     const size_t bad = seeded.below(batch.size());
