@@ -1,4 +1,5 @@
 if(SMGATE_GRPC)
+  find_package(absl CONFIG REQUIRED)
   find_package(CLI11 CONFIG REQUIRED)
   find_package(fmt CONFIG REQUIRED)
   find_package(nlohmann_json CONFIG REQUIRED)

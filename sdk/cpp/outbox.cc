@@ -140,7 +140,8 @@ class Outbox::State {
     in_flight_.push_front(std::exchange(deferred_, {}));
     for (; !in_flight_.empty(); in_flight_.pop_back()) {
       Batch& batch = in_flight_.back();
-      std::move(batch.rbegin(), batch.rend(), std::front_inserter(queued_));
+      queued_.insert(queued_.begin(), std::make_move_iterator(batch.begin()),
+                     std::make_move_iterator(batch.end()));
     }
     if (caller_.failed(error)) return;
     const Error unknown =
@@ -172,6 +173,7 @@ class Outbox::State {
 
 Outbox::Outbox(const Connection& connection) : state_(std::make_unique<State>(connection)) {}
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only misreading a Result throws, and that is a bug.
 Outbox::~Outbox() { flush(); }
 
 void Outbox::add(const v1::Submission& submission, Completion<v1::Acceptance> done) {

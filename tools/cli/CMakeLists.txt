@@ -1,6 +1,6 @@
 add_executable(smgate admin.cc main.cc party.cc recv.cc send.cc sm3.cc)
 target_link_libraries(smgate PRIVATE smgate_gateway smgate_trial CLI11::CLI11
-                                     nlohmann_json::nlohmann_json)
+                                     absl::synchronization nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS SMGATE_VERSION="${PROJECT_VERSION}"
   COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once.

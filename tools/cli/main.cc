@@ -1,5 +1,7 @@
 // The command line's spellings and help. What the commands do is behind commands.h.
 
+#include <absl/synchronization/mutex.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <csignal>
@@ -323,6 +325,9 @@ class CommandLine {
 int main(int argc, char** argv) {
   // A closed pipe becomes an error to report, after acknowledging and cleaning up.
   std::signal(SIGPIPE, SIG_IGN);
+  // Debian builds Abseil with its debugging aid on, which puts a graph search under one global lock
+  // into each of gRPC's nested locks.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   try {
     return smgate::tools::CommandLine().run(argc, argv);
   } catch (const std::exception& error) {

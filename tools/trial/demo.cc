@@ -56,12 +56,20 @@ Result<Tenants> set_up(const TestBed& bed) {
 }
 
 Status exchange(const Tenants& tenants, const std::vector<Bytes>& payloads) {
-  const Progress progress("Sending, receiving and comparing");
+  Progress progress("Sending, receiving and comparing",
+                    tenants.size() * DemoTenant::messages_for(payloads.size()));
   std::vector<std::future<Status>> runs;
   for (const auto& tenant : tenants) {
     runs.push_back(std::async(std::launch::async, [&] { return tenant->exchange(payloads); }));
   }
-  for (auto& run : runs) SMGATE_TRY(run.get());
+  for (auto& run : runs) {
+    while (run.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+      size_t delivered = 0;
+      for (const auto& tenant : tenants) delivered += tenant->tally().delivered;
+      progress.update(delivered);
+    }
+    SMGATE_TRY(run.get());
+  }
   return {};
 }
 

@@ -35,11 +35,16 @@ class DemoTenant {
 
   /// Sends the payloads, and the first again with SM2 alone. Everyone then reads what is waiting.
   Status exchange(const std::vector<Bytes>& payloads);
+  static size_t messages_for(size_t payloads) { return (kEnrolled - 1 + kHeld) * payloads + 1; }
 
   /// Sends Bob one more message, and around it the attacks.
   Result<Defences> attack();
 
-  const Tally& tally() const { return tally_; }
+  /// So far. Only this may be called during `exchange`.
+  Tally tally() {
+    const std::scoped_lock lock(mutex_);
+    return tally_;
+  }
   size_t delivered_to(const std::string& user) { return delivered_[user]; }
   size_t delivered_direct() const { return delivered_direct_; }
 
