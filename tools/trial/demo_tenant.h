@@ -30,7 +30,7 @@ class DemoTenant {
   static constexpr size_t kHeld = 2;
 
   /// Enrols the devices, in folders under `folder`.
-  static Result<std::unique_ptr<DemoTenant>> create(const v1::Credential& backend,
+  static Result<std::unique_ptr<DemoTenant>> create(const v1::Credential& credential,
                                                     const std::filesystem::path& folder);
 
   /// Sends the payloads, and the first again with SM2 alone. Everyone then reads what is waiting.
