@@ -34,7 +34,7 @@ bool depends_on_a_secret(ByteView bytes) {
 
 unsigned leaks_in(const std::function<void()>& work) {
   const ScriptedRandom secret_nonces(mark_secret);
-  const unsigned before = VALGRIND_COUNT_ERRORS;
+  const auto before = VALGRIND_COUNT_ERRORS;
   work();
   return VALGRIND_COUNT_ERRORS - before;
 }

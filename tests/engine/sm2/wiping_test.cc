@@ -117,7 +117,8 @@ TEST(Wiping, APlantedResidueIsFound) {
   const Residue residue = residue_of([&] { fill_random(secret); },
                                      [&] {
                                        const std::array<uint8_t, 64> on_stack = secret;
-                                       const Bytes on_heap = ByteView(on_stack).copy();
+                                       [[maybe_unused]] const Bytes on_heap =
+                                           ByteView(on_stack).copy();
                                      });
   EXPECT_GT(residue.on_stack, 32);
   EXPECT_GT(residue.on_heap, 32);
