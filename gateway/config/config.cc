@@ -83,7 +83,7 @@ template <class T>
 using Parser = std::function<Result<T>(std::string_view)>;
 
 template <class T>
-Reader text(T& target, Parser<T> parse) {
+Reader text(T& target, const Parser<T>& parse) {
   return [=, &target](const toml::node& node) -> Status {
     if (!node.is_string()) return kBadConfig("must be text in quotes.");
     SMGATE_ASSIGN(target, parse(node.value_or(std::string_view())));
@@ -92,7 +92,7 @@ Reader text(T& target, Parser<T> parse) {
 }
 
 template <class T>
-Reader list(std::vector<T>& target, Parser<T> parse) {
+Reader list(std::vector<T>& target, const Parser<T>& parse) {
   return [=, &target](const toml::node& node) -> Status {
     if (!node.is_array()) return kBadConfig("must be a list in [brackets].");
     for (const toml::node& element : *node.as_array()) {

@@ -117,7 +117,7 @@ LoginDesk::LoginDesk(const Context& context, Parts parts)
 }
 
 Result<InletPtr<v1::LoginRequest>> LoginDesk::open(OutletPtr<v1::LoginResponse> outlet) {
-  const auto login = std::make_shared<Login>(*this, std::move(outlet));
+  auto login = std::make_shared<Login>(*this, std::move(outlet));
   {
     const std::scoped_lock lock(mutex_);
     if (draining_) return shutting_down();

@@ -100,11 +100,11 @@ void turn_drafts_into_envelopes(const Context& context, Time now, std::span<Cand
   seal_drafts(context, now, jobs);
   for (size_t i = 0; i < jobs.size(); ++i) {
     Candidate& candidate = candidates[i];
-    candidate.authentic = candidate.applicant->was_draft = true;
+    candidate.authentic = true;
     candidate.content = jobs[i].request_hash;
     candidate.header = std::move(jobs[i].header);
     candidate.header.set_sent_at_ms(to_unix_ms(now));  // Sealing may have failed before it did.
-    wipe(*candidate.submission().mutable_draft()->mutable_plaintext());
+    candidate.applicant->draft.reset(candidate.submission().release_draft());
     *candidate.submission().mutable_envelope() = std::move(jobs[i].envelope);
     if (!jobs[i].status) candidate.applicant->refuse(jobs[i].status.error());
   }
@@ -201,6 +201,12 @@ void admit(const Context& context, std::span<Applicant* const> applicants) {
     }
   }
   seal_covers(context.engine, letters);
+}
+
+void readmit(const Context& context, Applicant& applicant) {
+  applicant.submission->set_allocated_draft(applicant.draft.release());
+  applicant.result->Clear();
+  admit(context, std::array{&applicant});
 }
 
 size_t admission_cost(const v1::Submission& submission) {

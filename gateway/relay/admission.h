@@ -21,8 +21,10 @@ struct Applicant {
   Fingerprint fingerprint{};
   Time sent_at{};
 
-  bool was_draft = false;
   std::shared_ptr<Mail> mail;  ///< Set if admitted.
+
+  std::unique_ptr<v1::Draft>
+      draft;  ///< What the envelope was sealed from, if the gateway sealed it.
 
   bool refused() const { return result->has_error(); }
   void refuse(const Error& error) const;
@@ -31,6 +33,9 @@ struct Applicant {
 /// The checks that need no order: form, authority, size, digest, signature and time. Seals drafts
 /// and covers. The applicants may belong to different tenants, and batches may run in parallel.
 void admit(const Context& context, std::span<Applicant* const> applicants);
+
+/// Admits a draft afresh, for the devices that there are now.
+void readmit(const Context& context, Applicant& applicant);
 
 /// What admitting the submission will cost the engine.
 size_t admission_cost(const v1::Submission& submission);

@@ -82,8 +82,14 @@ void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
     applicant.refuse(reason::kDiskFull(
         "The gateway's disk is nearly full, so it takes no new mail until space is freed.", 5s));
   }
-  routes_.push_back(applicant.refused() ? std::vector<DeviceRef>()
-                                        : route(tenant_.directory(), applicant));
+  std::vector<DeviceRef> devices = route(tenant_.directory(), applicant);
+  if (applicant.draft && applicant.result->error().has_devices()) {
+    // The devices changed after the draft was sealed. Refusing it would put its retry behind later
+    // mail, and under the turn they cannot change again.
+    readmit(context_, applicant);
+    devices = route(tenant_.directory(), applicant);
+  }
+  routes_.push_back(std::move(devices));
   batch.submissions.push_back({applicant.letter, applicant.fingerprint, applicant.sent_at});
 }
 

@@ -71,16 +71,13 @@ Result<Routes> find_routes(const Directory& directory, const Applicant& applican
 }  // namespace
 
 std::vector<DeviceRef> route(const Directory& directory, Applicant& applicant) {
+  if (applicant.refused()) return {};
   Result<Routes> routes = find_routes(directory, applicant);
   if (!routes) {
     applicant.refuse(routes.error());
     return {};
   }
-  if (!routes->exact() && applicant.was_draft) {
-    applicant.refuse(reason::kDirectoryChanged(
-        "The devices changed as the draft was sealed, and nothing was stored; retry."));
-    return {};
-  }
+
   if (!routes->exact()) {
     v1::DeviceMismatch& mismatch = routes->mismatch;
     applicant.refuse(reason::kWrongDevices("The message is not sealed for the right devices: " +

@@ -144,7 +144,7 @@ TEST_F(Submit, AClockSetBackNeitherReopensTheReplayWindowNorStopsNewMail) {
   send(ann, "bo", "still works");
 }
 
-TEST_F(Submit, ADraftOvertakenByANewDeviceCanBeRetried) {
+TEST_F(Submit, ADraftOvertakenByANewDeviceIsSealedAgain) {
   const v1::Submission hello = draft(add_held_device("bot"), "bo", "hi");
   const gateway::TenantRef tenant = operator_of().tenant;
   SubmitCall call = submit_call(backend());
@@ -159,8 +159,8 @@ TEST_F(Submit, ADraftOvertakenByANewDeviceCanBeRetried) {
     user.devices.push_back(tablet);
     must(tenant->directory().save({user}));
   }
-  EXPECT_EQ(outcome(call.receive().results(0)), "DIRECTORY_CHANGED");
-  EXPECT_EQ(outcome(backend(), hello), "accepted");
+  EXPECT_EQ(outcome(call.receive().results(0)), "accepted");
+  EXPECT_EQ(texts(bo, waiting(session(bo))), Texts{"hi"});
   EXPECT_EQ(waiting(backend()).size(), 2U);
 }
 
