@@ -37,9 +37,9 @@ Connection::Connection(const v1::Contact& contact, const Identity& identity,
   Link::LogIn log_in = [identity, gateway_key = contact.gateway_key(),
                         code =
                             std::move(invitation_code)](const internal::Channel& channel) mutable {
-    Result<std::string> token = internal::log_in(channel, gateway_key, identity, code);
-    if (token) code.clear();
-    return token;
+    Result<internal::Session> session = internal::log_in(channel, gateway_key, identity, code);
+    if (session) code.clear();
+    return session;
   };
   link_ = std::make_shared<Link>(contact, std::move(log_in), std::move(options));
 }
@@ -47,7 +47,7 @@ Connection::Connection(const v1::Contact& contact, const Identity& identity,
 Result<std::string> Connection::token() const {
   internal::Caller caller(*this);
   SMGATE_TRY(caller.persist([&] { return caller.connect(); }));
-  return caller.route().token;
+  return caller.route().session.token;
 }
 
 Result<v1::Limits> Connection::limits() const {

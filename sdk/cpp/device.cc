@@ -122,7 +122,7 @@ Result<Device> Device::enrol(const fs::path& folder, std::string_view invitation
     SMGATE_ASSIGN(file.identity, Identity::generate(invited.tenant(), address));
   }
   file.contact = invited.contact();
-  if (!resuming || !file.invitation_code.empty()) file.invitation_code = invited.code();
+  file.invitation_code = invited.code();
   SMGATE_TRY(file.write(folder, resuming ? IfExists::kReplace : IfExists::kFail));
 
   Result<Device> device = load(folder, options);

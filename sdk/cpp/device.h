@@ -73,7 +73,12 @@ class Device {
   std::unique_ptr<State> state_;
 };
 
-/// What a person needs to know to accept a change, such as "tablet is new". Empty if there is none.
+/// A short form of a device's two public keys, for people to compare: the first 12 bytes of their
+/// SM3.
+Result<std::string> fingerprint(ByteView signing_key, ByteView encryption_key);
+
+/// What a person needs to know to accept a change, with the fingerprint of any new keys. Empty if
+/// there is none.
 std::vector<std::string> describe_changes(const v1::User& before, const v1::User& after);
 
 }  // namespace smgate::sdk

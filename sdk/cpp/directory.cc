@@ -55,9 +55,16 @@ Result<v1::User> Directory::put_user(const v1::UserSpec& user) const {
 }
 
 std::vector<Result<v1::User>> Directory::look_up(std::span<const std::string> users) const {
-  return call_in_batches<v1::LookUpUsersResponse>(Caller(connection_, tenant_),
-                                                  "DirectoryService/LookUpUsers", users,
-                                                  &v1::LookUpUsersRequest::mutable_ids);
+  auto results = call_in_batches<v1::LookUpUsersResponse>(Caller(connection_, tenant_),
+                                                          "DirectoryService/LookUpUsers", users,
+                                                          &v1::LookUpUsersRequest::mutable_ids);
+  // A record is pinned under the id inside it, so a swapped one would replace another user's pin.
+  for (size_t i = 0; i < users.size(); ++i) {
+    if (results[i] && results[i]->id() != users[i]) {
+      results[i] = kBadAnswer("The directory answered about another user.");
+    }
+  }
+  return results;
 }
 
 Result<v1::User> Directory::look_up(const std::string& user) const {

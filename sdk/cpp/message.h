@@ -37,7 +37,7 @@ Result<MessageId> make_message_id(const IdSource& source);
 struct Outgoing {
   std::string to;  ///< A user of the sender's tenant.
   Bytes body;
-  /// The gateway accepts one message for each id of a sending device, and then gives ID_REUSED.
+  /// For 24 hours the gateway refuses another message with this id from this device: ID_REUSED.
   IdSource id{};
   bool want_receipt = false;
   Bytes metadata{};  ///< Up to 1,024 bytes, signed but readable by the gateway.
@@ -95,7 +95,8 @@ struct Handlers {
 
 using Deadline = std::chrono::steady_clock::time_point;
 
-/// When `receive` returns. By default it goes on for ever, through any outage of the gateway.
+/// When `receive` returns. By default it goes on for ever, and once it has connected it
+/// outlasts any outage of the gateway.
 struct Until {
   bool caught_up = false;  ///< Once it has handled the mail that was waiting.
   Deadline deadline = Deadline::max();

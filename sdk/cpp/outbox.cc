@@ -18,6 +18,8 @@ constexpr size_t kBatchBytes = size_t{1} << 20;
 constexpr size_t kMostItems = 4 * kBatchItems;
 constexpr size_t kMostBytes = 8 * kBatchBytes;
 
+constexpr size_t kSlowestBytesPerSecond = size_t{32} << 10;
+
 /// A SubmitRequest of one submission. Joined, such requests are a request of them all.
 Bytes as_request(const v1::Submission& submission) {
   using google::protobuf::io::CodedOutputStream;
@@ -37,6 +39,7 @@ class Outbox::State {
   explicit State(const Connection& connection) : caller_(connection) {}
 
   void add(Bytes request, Completion<v1::Acceptance> done) {
+    if (!given_up_.ok()) return done(given_up_.error());
     ++items_;
     bytes_ += request.size();
     queued_.push_back({std::move(request), std::move(done)});
@@ -46,13 +49,14 @@ class Outbox::State {
 
   void run_until(Deadline deadline) {
     while (items_ > 0 && step(deadline)) continue;
+    if (deadline == Deadline::max()) given_up_ = {};
   }
 
  private:
   struct Item {
     Bytes request;
     Completion<v1::Acceptance> done;
-    bool in_doubt = false;  ///< It was sent, and no answer says that it was not stored.
+    bool in_doubt = false;  ///< An earlier attempt may have stored it.
   };
   using Batch = std::vector<Item>;
 
@@ -99,7 +103,6 @@ class Outbox::State {
       }
       if (!batch.empty() && size + item.request.size() > most_bytes) break;
       size += item.request.size();
-      item.in_doubt = true;
       batch.push_back(std::move(item));
     }
     if (batch.empty()) return;
@@ -108,7 +111,7 @@ class Outbox::State {
     request.reserve(size);
     for (const Item& item : batch) request += item.request;
     stream_->write(std::move(request));
-    if (in_flight_.empty()) answer_due_ = Deadline::clock::now() + internal::kAnswerTimeout;
+    if (in_flight_.empty()) expect_answer();
     in_flight_.push_back(std::move(batch));
   }
 
@@ -123,6 +126,7 @@ class Outbox::State {
         finish(*item++, std::move(*result.mutable_accepted()));
       } else if (Error error = envelope::from_proto(result.error());
                  internal::is_transient(error)) {
+        item->in_doubt |= error.is(reason::kOutcomeUnknown);
         deferred_by_ = std::move(error);
         deferred_.push_back(std::move(*item++));
       } else {
@@ -130,25 +134,37 @@ class Outbox::State {
       }
     }
     in_flight_.pop_front();
-    answer_due_ = Deadline::clock::now() + internal::kAnswerTimeout;
+    expect_answer();
     if (deferred_.empty()) caller_.succeeded();
     return {};
   }
 
   /// Queues everything unanswered again, oldest first, or fails it all.
   void start_over(const Error& error) {
+    // These two refuse a stream before anything is read from it.
+    if (!error.is(reason::kNotAllowed) && !error.is(reason::kBadToken)) {
+      for (Batch& batch : in_flight_) {
+        for (Item& item : batch) item.in_doubt = true;
+      }
+    }
     in_flight_.push_front(std::exchange(deferred_, {}));
     for (; !in_flight_.empty(); in_flight_.pop_back()) {
       Batch& batch = in_flight_.back();
       queued_.insert(queued_.begin(), std::make_move_iterator(batch.begin()),
                      std::make_move_iterator(batch.end()));
     }
-    if (caller_.failed(error)) return;
+    given_up_ = caller_.failed(error);
+    if (given_up_.ok()) return;
     const Error unknown =
         reason::kOutcomeUnknown(error.message + " The message may or may not have been accepted.");
     for (Item& item : std::exchange(queued_, {})) {
-      finish(item, item.in_doubt && internal::is_transient(error) ? unknown : error);
+      finish(item, item.in_doubt ? unknown : error);
     }
+  }
+
+  void expect_answer() {
+    const std::chrono::seconds upload(bytes_ / kSlowestBytesPerSecond);
+    answer_due_ = Deadline::clock::now() + internal::kAnswerTimeout + upload;
   }
 
   void finish(Item& item, Result<v1::Acceptance> result) {
@@ -168,6 +184,7 @@ class Outbox::State {
   size_t bytes_ = 0;
 
   Error deferred_by_;
+  Status given_up_;  ///< An error from when the outbox gives up until the next flush.
   Deadline answer_due_{};
 };
 

@@ -22,7 +22,8 @@ class Outbox {
   /// Sends what is queued, and takes answers until the deadline or until there are no more to come.
   void run_until(Deadline deadline);
 
-  /// Returns once every completion has run.
+  /// Returns once every completion has run. An outbox that has given up fails all that is added
+  /// until this is called, so that nothing is accepted after a gap.
   void flush() { run_until(Deadline::max()); }
 
  private:

@@ -104,9 +104,13 @@ TEST_F(CliMail, AChangeOfDevicesStopsSendingUntilItIsTrusted) {
   EXPECT_EQ(send({"first"}).status, 0);
   const json invited =
       json::parse(output_of({"user", "invite", "acme", "bob", "tablet", "--json"}));
-  output_of({"enrol", "tablet", invited["invitation"]});
+  const json enrolled =
+      json::parse(output_of({"enrol", "tablet", invited["invitation"], "--json"}));
   EXPECT_TRUE(failed_saying(send({"second"}), "smgate trust --as alice"));
-  EXPECT_TRUE(contains(output_of({"trust", "--as", "alice", "bob"}), "tablet is new"));
+  EXPECT_TRUE(
+      failed_saying(run({"trust", "--as", "alice", "bob"}, "n\n"), enrolled["fingerprint"]));
+  EXPECT_TRUE(failed_saying(send({"second"}), "tablet is new"));
+  output_of({"trust", "--as", "alice", "bob"}, "y\n");
   EXPECT_EQ(send({"third"}).status, 0);
 
   output_of({"user", "revoke", "acme", "bob", "main"});

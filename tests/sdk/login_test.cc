@@ -23,13 +23,26 @@ class Signer {
   Signer(const engine::KeyPair& key, bool vouch_for_own_certificate)
       : key_(key),
         vouch_(vouch_for_own_certificate),
-        server_([this](const std::string&, const Bytes& request) { return answer(request); }) {}
+        server_([this](const std::string& method, const Bytes& request) {
+          return method == "LoginService/Login" ? Result<Bytes>(answer(request))
+                                                : reason::kUnknownUser("The call came through.");
+        }) {}
 
-  Result<std::string> enrol_expecting(const engine::PublicKey& gateway_key) const {
+  sdk::Connection connect_expecting(const engine::PublicKey& gateway_key) const {
     v1::Contact contact = server_.contact();
     contact.set_gateway_key(gateway_key.copy());
     const sdk::Identity identity = must(sdk::Identity::generate("acme", {"alice", "phone"}));
-    return sdk::Connection(contact, identity, {}, "the code").token();
+    return {contact, identity, {}, "the code"};
+  }
+
+  Result<std::string> enrol_expecting(const engine::PublicKey& gateway_key) const {
+    return connect_expecting(gateway_key).token();
+  }
+
+  /// From now on it is as if an interceptor had a certificate under the same root.
+  void stop_vouching() {
+    vouch_ = false;
+    server_.change_certificate();
   }
 
   int proofs() const { return proofs_; }
@@ -58,7 +71,7 @@ class Signer {
 
   engine::Engine engine_ = must(engine::Engine::create());
   engine::KeyPair key_;
-  bool vouch_;
+  std::atomic<bool> vouch_;
   std::atomic<int> proofs_ = 0;
   StandIn server_;
 };
@@ -83,6 +96,17 @@ TEST(SdkLogin, SendsNoCodeUnderACertificateThatIsNotTheSignedOne) {
   const Signer server(key, false);
   EXPECT_TRUE(failed_with(server.enrol_expecting(key.public_key), sdk::kGatewayNotTrusted));
   EXPECT_EQ(server.proofs(), 0);
+}
+
+TEST(SdkLogin, SendsNoTokenUnderACertificateThatAppearsAfterTheLogin) {
+  const engine::KeyPair key = new_key();
+  Signer server(key, true);
+  const sdk::Directory directory(server.connect_expecting(key.public_key));
+  EXPECT_TRUE(failed_with(directory.look_up("bob"), reason::kUnknownUser));
+  server.stop_vouching();
+  // Time for gRPC to see the break, so that the next call reconnects without failing.
+  std::this_thread::sleep_for(100ms);
+  EXPECT_TRUE(failed_with(directory.look_up("bob"), sdk::kGatewayNotTrusted));
 }
 
 TEST(SdkLogin, RefusesARealGatewayWithAnotherKeyOrTlsRootAndKeepsTheInvitationUnspent) {

@@ -58,7 +58,8 @@ class SdkOffline : public ::testing::Test {
   std::string refusal_of(const v1::Envelope& envelope) {
     const std::vector<v1::Ack> acks = open(bob, {delivery_of(envelope)});
     if (got.unreadable.empty()) return "";
-    EXPECT_EQ(acks.at(0).receipt(), "");
+    EXPECT_EQ(acks.empty(), got.unreadable[0].kept);
+    for (const v1::Ack& ack : acks) EXPECT_EQ(ack.receipt(), "");
     return got.unreadable[0].error.reason;
   }
 
@@ -107,6 +108,12 @@ TEST_F(SdkOffline, TamperedForgedMisdirectedAndExpiredMailIsRefused) {
   const v1::Envelope brief = seal(alice, {.to = "bob", .want_receipt = true, .lifetime = 1ms});
   std::this_thread::sleep_for(2ms);
   EXPECT_EQ(refusal_of(brief), "EXPIRED");
+  EXPECT_TRUE(got.unreadable.at(0).kept);
+  v1::Header newer;
+  newer.set_version(2);
+  tampered.set_header(newer.SerializeAsString());
+  EXPECT_EQ(refusal_of(tampered), "UNSUPPORTED_VERSION");
+  EXPECT_TRUE(got.unreadable.at(0).kept);
 
   EXPECT_EQ(refusal_of(seal(alice, message)), "") << "a forgery must not use up the id";
   EXPECT_EQ(got.bodies(), Bodies{"hi"});
@@ -136,6 +143,14 @@ TEST_F(SdkOffline, AReplayIsDroppedWithinABatchAndAfterATornWrite) {
   EXPECT_EQ(got.bodies(), Bodies{"second"});
   open(bob, {first, second});
   EXPECT_EQ(got.bodies(), Bodies{});
+}
+
+TEST_F(SdkOffline, AnOldIdWithNewContentIsNoReplay) {
+  const auto report = [&](const Bytes& body) {
+    return delivery_of(seal(alice, {"bob", body, "report"}));
+  };
+  open(bob, {report("Monday"), report("Monday"), report("Friday")});
+  EXPECT_EQ(got.bodies(), (Bodies{"Monday", "Friday"}));
 }
 
 TEST_F(SdkOffline, ExpiredIdsAreForgottenAndLiveOnesKept) {

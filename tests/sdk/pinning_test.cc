@@ -1,4 +1,5 @@
 #include "tests/sdk/fixture.h"
+#include "tests/sdk/stand_in.h"
 
 namespace smgate::test {
 namespace {
@@ -79,6 +80,19 @@ TEST(SdkPinning, AUserIsNotPinnedBeforeEnrolling) {
   EXPECT_TRUE(must(acme.alice.pinned("carol")));
 }
 
+TEST(SdkPinning, AnAnswerAboutAnotherUserIsRefused) {
+  const StandIn liar([](const std::string&, const Bytes&) {
+    v1::LookUpUsersResponse response;
+    response.add_results()->mutable_user()->set_id("carol");
+    return response.SerializeAsString();
+  });
+  v1::Credential credential;
+  *credential.mutable_contact() = liar.contact();
+  const sdk::Directory directory{sdk::Connection(credential)};
+  EXPECT_TRUE(succeeded(directory.look_up("carol")));
+  EXPECT_TRUE(failed_with(directory.look_up("bob"), sdk::kBadAnswer));
+}
+
 TEST(SdkPinning, EveryKindOfChangeIsNoticed) {
   v1::User before;
   v1::Device& phone = *before.add_devices();
@@ -89,7 +103,9 @@ TEST(SdkPinning, EveryKindOfChangeIsNoticed) {
   const auto after = [&](const std::function<void(v1::Device&)>& change) {
     v1::User user = before;
     change(*user.mutable_devices(0));
-    return sdk::describe_changes(before, user);
+    Changes changes = sdk::describe_changes(before, user);
+    for (std::string& text : changes) text = text.substr(0, text.find(" (fingerprint"));
+    return changes;
   };
   EXPECT_EQ(after([](auto&) {}), Changes{});
   EXPECT_EQ(after([](auto& d) { d.set_revoked(true); }), Changes{"phone is revoked"});

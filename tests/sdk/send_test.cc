@@ -193,6 +193,14 @@ TEST(SdkOutbox, RetriesOverloadedItemsAfterTheDelayThatWasAskedAndNoOthers) {
   EXPECT_EQ(script.seen(), (Bodies{"0", "1", "2", "3", "1", "3"}));
 }
 
+TEST(SdkOutbox, SendsNothingMoreOnceItHasGivenUp) {
+  int refusals = 2;
+  ScriptedSubmit script(
+      [&](const Bytes&, int) { return refusals-- > 0 ? reason::kShuttingDown("Bye.") : Status(); });
+  for (const auto& result : script.submit(700, {.patience = 0s})) ASSERT_FALSE(result.ok());
+  EXPECT_EQ(script.seen(), (Bodies{"0", "0"}));
+}
+
 TEST(SdkOutbox, BacksOffAndThenSaysThatTheOutcomeIsUnknown) {
   ScriptedSubmit script([](const Bytes&, int) { return reason::kShuttingDown("Bye."); });
   EXPECT_TRUE(failed_with(script.submit(1, {.patience = 300ms})[0], reason::kOutcomeUnknown));

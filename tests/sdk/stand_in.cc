@@ -23,7 +23,7 @@ std::string written_by(const std::function<int(BIO*)>& write) {
   return {data, size};
 }
 
-Owned<X509> self_signed(EVP_PKEY* key) {
+Owned<X509> self_signed(EVP_PKEY* key, const char* subject) {
   Owned<X509> certificate(X509_new(), X509_free);
   X509* x = certificate.get();
   X509_set_version(x, X509_VERSION_3);
@@ -31,7 +31,7 @@ Owned<X509> self_signed(EVP_PKEY* key) {
   X509_gmtime_adj(X509_getm_notAfter(x), 3600);
   X509_set_pubkey(x, key);
   X509_NAME_add_entry_by_txt(X509_get_subject_name(x), "CN", MBSTRING_ASC,
-                             reinterpret_cast<const uint8_t*>("stand-in"), -1, -1, 0);
+                             reinterpret_cast<const uint8_t*>(subject), -1, -1, 0);
   X509_set_issuer_name(x, X509_get_subject_name(x));
   const Owned<X509_EXTENSION> name(
       X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, "IP:127.0.0.1"),
@@ -40,6 +40,31 @@ Owned<X509> self_signed(EVP_PKEY* key) {
   X509_sign(x, key, EVP_sha256());
   return certificate;
 }
+
+struct Certificate {
+  explicit Certificate(const char* subject) {
+    const Owned<EVP_PKEY> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
+    const Owned<X509> x = self_signed(key.get(), subject);
+    der = written_by([&](BIO* out) { return i2d_X509_bio(out, x.get()); });
+    pem.cert_chain = written_by([&](BIO* out) { return PEM_write_bio_X509(out, x.get()); });
+    pem.private_key = written_by([&](BIO* out) {
+      return PEM_write_bio_PrivateKey(out, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+    });
+  }
+
+  Bytes der;
+  grpc::SslServerCredentialsOptions::PemKeyCertPair pem;
+};
+
+class Service : public grpc::CallbackGenericService {
+ public:
+  explicit Service(const StandIn::Answer& answer) : answer_(answer) {}
+  grpc::ServerGenericBidiReactor* CreateReactor(
+      grpc::GenericCallbackServerContext* context) override;
+
+ private:
+  const StandIn::Answer& answer_;
+};
 
 class Exchange : public grpc::ServerGenericBidiReactor {
  public:
@@ -74,18 +99,39 @@ class Exchange : public grpc::ServerGenericBidiReactor {
   grpc::ByteBuffer buffer_;
 };
 
+grpc::ServerGenericBidiReactor* Service::CreateReactor(
+    grpc::GenericCallbackServerContext* context) {
+  return new Exchange(*context, answer_);
+}
+
 }  // namespace
 
-struct StandIn::State : grpc::CallbackGenericService {
-  grpc::ServerGenericBidiReactor* CreateReactor(
-      grpc::GenericCallbackServerContext* context) override {
-    return new Exchange(*context, answer);
+struct StandIn::State {
+  void listen() {
+    grpc::SslServerCredentialsOptions tls;
+    tls.pem_key_cert_pairs.push_back(current.pem);
+    service = std::make_unique<Service>(answer);
+    server = grpc::ServerBuilder()
+                 .AddListeningPort(address(), grpc::SslServerCredentials(tls), &port)
+                 .RegisterCallbackGenericService(service.get())
+                 .BuildAndStart();
+    if (!server) throw std::runtime_error("The stand-in could not listen");
   }
+
+  void stop() {
+    server->Shutdown(std::chrono::system_clock::now());
+    server.reset();
+  }
+
+  std::string address() const { return "127.0.0.1:" + std::to_string(port); }
 
   std::mutex mutex;
   Answer answer;
+  Certificate current{"first"};
+  Certificate spare{"second"};
+  int port = 0;
   v1::Contact contact;
-  Bytes certificate;
+  std::unique_ptr<Service> service;
   std::unique_ptr<grpc::Server> server;
 };
 
@@ -95,31 +141,21 @@ StandIn::StandIn(Answer answer) : state_(std::make_unique<State>()) {
     const std::scoped_lock lock(state_->mutex);
     return answer(method, request);
   };
-  const Owned<EVP_PKEY> key(EVP_EC_gen("P-256"), EVP_PKEY_free);
-  const Owned<X509> certificate = self_signed(key.get());
-  state_->certificate = written_by([&](BIO* out) { return i2d_X509_bio(out, certificate.get()); });
-  state_->contact.set_tls_root(
-      written_by([&](BIO* out) { return PEM_write_bio_X509(out, certificate.get()); }));
-
-  grpc::SslServerCredentialsOptions tls;
-  tls.pem_key_cert_pairs.push_back({written_by([&](BIO* out) {
-                                      return PEM_write_bio_PrivateKey(out, key.get(), nullptr,
-                                                                      nullptr, 0, nullptr, nullptr);
-                                    }),
-                                    state_->contact.tls_root()});
-  int port = 0;
-  state_->server = grpc::ServerBuilder()
-                       .AddListeningPort("127.0.0.1:0", grpc::SslServerCredentials(tls), &port)
-                       .RegisterCallbackGenericService(state_.get())
-                       .BuildAndStart();
-  if (!state_->server) throw std::runtime_error("The stand-in could not listen");
-  state_->contact.add_addresses("127.0.0.1:" + std::to_string(port));
+  state_->listen();
+  state_->contact.add_addresses(state_->address());
+  state_->contact.set_tls_root(state_->current.pem.cert_chain + state_->spare.pem.cert_chain);
 }
 
-StandIn::~StandIn() { state_->server->Shutdown(std::chrono::system_clock::now()); }
+StandIn::~StandIn() { state_->stop(); }
 
 const v1::Contact& StandIn::contact() const { return state_->contact; }
 
-const Bytes& StandIn::certificate() const { return state_->certificate; }
+const Bytes& StandIn::certificate() const { return state_->current.der; }
+
+void StandIn::change_certificate() {
+  state_->stop();
+  std::swap(state_->current, state_->spare);
+  state_->listen();
+}
 
 }  // namespace smgate::test

@@ -26,6 +26,9 @@ class StandIn {
   /// Its certificate, as DER.
   const Bytes& certificate() const;
 
+  /// Starts again at the same address, under another certificate that the contact's root trusts.
+  void change_certificate();
+
  private:
   struct State;
   std::unique_ptr<State> state_;

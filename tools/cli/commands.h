@@ -57,7 +57,8 @@ struct PartyArguments {
 
 /// With no `invitation` it reads one from stdin.
 Status enrol(const PartyArguments& party, const std::string& invitation);
-Status trust(const PartyArguments& party, const std::string& user);
+/// Shows the changes, and asks unless `yes`.
+Status trust(const PartyArguments& party, const std::string& user, bool yes);
 
 struct SendArguments {
   std::string to;

@@ -243,10 +243,12 @@ class CommandLine {
         ->type_name("");
     add_json(join, party_.json);
 
-    CLI::App& accept = add(app_, "trust", "Accept a change in a user's devices",
-                           "smgate trust --as alice bob", [this] { return trust(party_, peer_); });
+    CLI::App& accept =
+        add(app_, "trust", "Accept a change in a user's devices", "smgate trust --as alice bob",
+            [this] { return trust(party_, peer_, yes_); });
     accept.add_option("--as", party_.as, "The device's folder")->required()->type_name("FOLDER");
     positional(accept, "USER", peer_, "Whose devices to accept");
+    accept.add_flag("--yes", yes_, "Accept without asking");
     add_json(accept, party_.json);
   }
 
@@ -276,7 +278,7 @@ class CommandLine {
     command.add_flag("--receipt", send_.receipt, "Ask for a receipt, which `recv` will show");
     command.add_option("--direct", send_.direct, "Encrypt with SM2 alone, to this one device")
         ->type_name("DEVICE");
-    command.add_option("--id", send_.id, "A name that the gateway accepts only once")
+    command.add_option("--id", send_.id, "A name that the gateway accepts once in 24 hours")
         ->type_name("NAME");
   }
 
@@ -314,6 +316,7 @@ class CommandLine {
   PartyArguments party_;
   std::string invitation_;
   std::string peer_;
+  bool yes_ = false;
   SendArguments send_;
   RecvArguments recv_;
   std::vector<std::string> hashed_{"-"};

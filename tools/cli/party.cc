@@ -30,6 +30,13 @@ sdk::ConnectionOptions patient_and_talkative(seconds patience = kPatience) {
   return {.patience = patience, .on_retry = on_retry};
 }
 
+bool agreed(const std::string& question) {
+  tell(question);
+  std::string answer;
+  std::getline(std::cin, answer);
+  return answer == "y" || answer == "Y" || answer == "yes";
+}
+
 }  // namespace
 
 Result<Party> Party::open(const PartyArguments& arguments, seconds patience) {
@@ -90,28 +97,37 @@ Status enrol(const PartyArguments& party, const std::string& invitation) {
   SMGATE_ASSIGN(const sdk::Device device,
                 sdk::Device::enrol(party.as, text, {patient_and_talkative()}));
   const sdk::Identity& self = device.identity();
+  SMGATE_ASSIGN(const std::string keys,
+                sdk::fingerprint(self.signing.public_key, self.encryption.public_key));
   if (party.json) {
-    const nlohmann::ordered_json report{
-        {"tenant", self.tenant}, {"user", self.address.user}, {"device", self.address.device}};
+    const nlohmann::ordered_json report{{"tenant", self.tenant},
+                                        {"user", self.address.user},
+                                        {"device", self.address.device},
+                                        {"fingerprint", keys}};
     return print(report.dump() + '\n');
   }
   return print("Enrolled " + to_string(self.address) + " of " + self.tenant +
-               ". Its keys are in the folder " + party.as + " and nowhere else.\n");
+               ", with fingerprint " + keys + ".\nIts keys are in the folder " + party.as +
+               " and nowhere else.\n");
 }
 
-Status trust(const PartyArguments& party, const std::string& user) {
+Status trust(const PartyArguments& party, const std::string& user, bool yes) {
   SMGATE_ASSIGN(sdk::Device device, sdk::Device::load(party.as, {patient_and_talkative()}));
   SMGATE_ASSIGN(const v1::User listed, sdk::Directory(device.connection()).look_up(user));
   SMGATE_ASSIGN(const std::optional<v1::User> pinned, device.pinned(user));
   const auto changes = sdk::describe_changes(pinned.value_or(v1::User()), listed);
-  if (!changes.empty()) SMGATE_TRY(device.pin(listed));
+  if (!changes.empty()) {
+    for (const std::string& change : changes) tell("  " + change);
+    if (!yes && !agreed("Is that what " + user + " has told you? [y/N]")) {
+      return sdk::kPeerChanged("Nothing was accepted. Answer y, or pass --yes.");
+    }
+    SMGATE_TRY(device.pin(listed));
+  }
   if (party.json) {
     return print(nlohmann::ordered_json{{"user", user}, {"changes", changes}}.dump() + '\n');
   }
   if (changes.empty()) return print("The devices of " + user + " have not changed.\n");
-  std::string text = "Accepted for " + user + ":\n";
-  for (const std::string& change : changes) text += "  " + change + '\n';
-  return print(text);
+  return print("Accepted the devices of " + user + ".\n");
 }
 
 }  // namespace smgate::tools

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
@@ -35,11 +37,29 @@ std::string file_name_of(const sdk::Message& message) {
   return harmless ? name : to_hex(message.id);
 }
 
+/// Mail is acknowledged next, and then a file behind stdout has the only copy.
+Status sync_stdout() {
+  struct stat info{};
+  if (fstat(STDOUT_FILENO, &info) != 0 || !S_ISREG(info.st_mode)) return {};
+  return fdatasync(STDOUT_FILENO) == 0 ? Status() : kFileError("Cannot sync stdout to the disk.");
+}
+
+/// Makes the folder, if need be, in a way that lasts through a power cut.
+Status make_folder(const fs::path& folder) {
+  std::error_code error;
+  const bool made = fs::create_directories(folder, error);
+  if (error) return kFileError("Cannot make " + folder.string() + ": " + error.message() + ".");
+  if (!made) return {};
+  const int fd = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool synced = fd >= 0 && syncfs(fd) == 0;
+  if (fd >= 0) close(fd);
+  return synced ? Status() : kFileError("Cannot sync " + folder.string() + " to the disk.");
+}
+
 /// Never over another file.
 Result<fs::path> save(const fs::path& folder, const sdk::Message& message) {
+  SMGATE_TRY(make_folder(folder));
   std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) return kFileError("Cannot make " + folder.string() + ": " + error.message() + ".");
   const std::string name = file_name_of(message);
   fs::path path = folder / name;
   for (int copy = 2; fs::exists(fs::symlink_status(path, error)); ++copy) {
@@ -114,6 +134,7 @@ Status recv(const PartyArguments& party, const RecvArguments& arguments) {
   size_t shown = 0;
   bool any_unreadable = false;
   const auto count = [&](Status status) {
+    if (status) status = sync_stdout();
     if (status && ++shown == arguments.count) stop.request_stop();
     return status;
   };

@@ -68,6 +68,8 @@ Status send(const PartyArguments& party, const SendArguments& arguments) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i]) {
       SMGATE_TRY(report(messages[i], *results[i], party.json));
+      if (std::ranges::count(results[i]->skipped, arguments.to, &sdk::Address::user) > 0)
+        status = kReported({});
       continue;
     }
     Error error = sender.explained(results[i].error());

@@ -27,7 +27,14 @@ Status print(std::string_view text) {
   return kFileError("Cannot write to stdout: " + std::generic_category().message(errno) + ".");
 }
 
-void tell(std::string_view line) { std::fputs((std::string(line) + '\n').c_str(), stderr); }
+void tell(std::string_view line) {
+  std::string text(line);
+  // It may quote a server, which must not get to drive the terminal.
+  if (!is_plain_text(text)) {
+    std::ranges::replace_if(text, [](char c) { return c != '\n' && (c < ' ' || c > '~'); }, '?');
+  }
+  std::fputs((text + '\n').c_str(), stderr);
+}
 
 void complain(const Error& error) {
   if (!error.is(kReported)) tell("smgate: " + error.message + " [" + error.reason + "]");

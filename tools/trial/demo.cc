@@ -65,7 +65,7 @@ Status exchange(const Tenants& tenants, const std::vector<Bytes>& payloads) {
   for (auto& run : runs) {
     while (run.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
       size_t delivered = 0;
-      for (const auto& tenant : tenants) delivered += tenant->tally().delivered;
+      for (const auto& tenant : tenants) delivered += tenant->delivered();
       progress.update(delivered);
     }
     SMGATE_TRY(run.get());

@@ -9,7 +9,10 @@ namespace smgate::tools {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::literals;
 using std::chrono::steady_clock;
+
+constexpr std::chrono::minutes kLiveDeliveryTimeout{2};
 
 const std::string kDevice = "main";
 const sdk::Address kAlice{"alice", kDevice};
@@ -125,10 +128,21 @@ Status DemoTenant::exchange(const std::vector<Bytes>& payloads) {
   auto bots =
       std::async(std::launch::async, [&] { return backend_.receive(kBots, handlers_, until); });
   const Status sent = send_all(payloads);
+  // Carol's share is all that may be left, or the others were not served while they were online.
+  const size_t live = messages_for(payloads.size()) - payloads.size();
+  const auto running = [](const auto& reader) {
+    return reader.wait_for(1ms) == std::future_status::timeout;
+  };
+  const Instant deadline = steady_clock::now() + kLiveDeliveryTimeout;
+  while (sent && delivered() < live && running(bob) && running(bots) &&
+         steady_clock::now() < deadline)
+    continue;
   stop.request_stop();
   SMGATE_TRY(sent);
   SMGATE_TRY(bob.get());
   SMGATE_TRY(bots.get());
+  if (delivered() < live)
+    return kTrialFailed("Readers who were online did not get their mail intact.");
   return catch_up();
 }
 
@@ -197,6 +211,12 @@ Result<Defences> DemoTenant::attack() {
   ++tally_.sent;
   SMGATE_TRY(catch_up());
   SMGATE_ASSIGN(defences.replayed, try_on_both(genuine));
+  // Bob would drop a second copy without a word, so look in his mailbox itself.
+  sdk::Feed feed(bob_.connection());
+  SMGATE_ASSIGN(const auto waiting, feed.next(steady_clock::now() + kLiveDeliveryTimeout));
+  if (!waiting.caught_up() || !waiting.deliveries().empty()) {
+    defences.replayed = {false, "STORED AGAIN", defences.replayed.at_device};
+  }
   SMGATE_TRY(catch_up());
   return defences;
 }

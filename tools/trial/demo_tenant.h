@@ -41,10 +41,11 @@ class DemoTenant {
   Result<Defences> attack();
 
   /// So far. Only this may be called during `exchange`.
-  Tally tally() {
+  size_t delivered() {
     const std::scoped_lock lock(mutex_);
-    return tally_;
+    return tally_.delivered;
   }
+  const Tally& tally() const { return tally_; }
   size_t delivered_to(const std::string& user) { return delivered_[user]; }
   size_t delivered_direct() const { return delivered_direct_; }
 

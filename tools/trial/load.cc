@@ -74,7 +74,7 @@ Result<Report> run(const engine::Engine& engine, const TestBed& bed, const LoadO
   Tally tally = check_workload(engine, workload, options.size);
   tally.wrong += timed.wrong;
   tally.repeated += timed.repeated;
-  const size_t out_of_order = count_out_of_order(workload);
+  const size_t out_of_order = timed.out_of_order;
 
   Report report(tally, timed.seconds, timed.before, timed.after);
   report.add_field("refused", timed.refused);

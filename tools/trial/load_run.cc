@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <unordered_map>
 
 #include "envelope/header.h"
 #include "sdk/cpp/feed.h"
@@ -21,6 +22,12 @@ struct Lane {
   sdk::Connection connection;
   std::vector<sdk::Address> mailboxes{};
   std::vector<size_t> to_send{};
+};
+
+/// What the thread that reads one lane keeps between deliveries.
+struct Reading {
+  v1::Header header;  ///< Reused, to spare allocations.
+  std::unordered_map<const Lane*, const Parcel*> latest_from;
 };
 
 class Driver {
@@ -53,6 +60,7 @@ class Driver {
     run_.refused = refused_;
     run_.wrong = wrong_;
     run_.repeated = repeated_;
+    run_.out_of_order = out_of_order_;
     return run_;
   }
 
@@ -118,7 +126,7 @@ class Driver {
 
   Status read(const Lane& lane) {
     sdk::Feed feed(lane.connection, lane.mailboxes, stop_.get_token());
-    v1::Header header;
+    Reading reading;
     for (bool connected = false; !stop_.stop_requested();) {
       SMGATE_ASSIGN(v1::SubscribeResponse response, feed.next());
       if (response.caught_up() && !std::exchange(connected, true)) {
@@ -130,7 +138,7 @@ class Driver {
         v1::Ack ack;
         *ack.mutable_position() = delivery.position();
         const bool right = delivery.has_receipt() ? take_receipt(lane, delivery)
-                                                  : take_message(lane, delivery, now, header, ack);
+                                                  : take_message(lane, delivery, now, reading, ack);
         if (!right) ++wrong_;
         feed.acknowledge(std::move(ack));
       }
@@ -151,17 +159,19 @@ class Driver {
     return right ? &parcel : nullptr;
   }
 
-  bool take_message(const Lane& lane, v1::Delivery& delivery, Instant now, v1::Header& scratch,
+  bool take_message(const Lane& lane, v1::Delivery& delivery, Instant now, Reading& reading,
                     v1::Ack& ack) {
     const bool opened = delivery.has_opened();
-    if (!opened && !scratch.ParseFromString(delivery.envelope().header())) return false;
-    const v1::Header& header = opened ? delivery.opened().header() : scratch;
+    if (!opened && !reading.header.ParseFromString(delivery.envelope().header())) return false;
+    const v1::Header& header = opened ? delivery.opened().header() : reading.header;
     Parcel* parcel = parcel_for(lane, delivery, header.message_id(), &Parcel::recipient);
     if (parcel == nullptr) return false;
     ack.set_receipt(opened ? delivery.opened().receipt() : parcel->receipt.copy());
     if (parcel->delivery.has_position()) {
       ++repeated_;
     } else {
+      if (parcel < std::exchange(reading.latest_from[&lane_of(parcel->sender)], parcel))
+        ++out_of_order_;
       parcel->delivered_at = now;
       parcel->delivery = std::move(delivery);
     }
@@ -231,6 +241,7 @@ class Driver {
   std::atomic<size_t> refused_ = 0;
   std::atomic<size_t> wrong_ = 0;
   std::atomic<size_t> repeated_ = 0;
+  std::atomic<size_t> out_of_order_ = 0;
 
   std::mutex mutex_;  ///< Guards `start_` until it is set, and `run_.first_failure`.
   std::condition_variable_any started_;

@@ -12,6 +12,7 @@ struct LoadRun {
   size_t refused = 0;
   size_t wrong = 0;
   size_t repeated = 0;
+  size_t out_of_order = 0;  ///< Came after a later message between the same two streams.
   Status first_failure;
 };
 

@@ -1,7 +1,6 @@
 #include "tools/trial/workload.h"
 
 #include <atomic>
-#include <map>
 #include <random>
 
 #include "base/byte_io.h"
@@ -218,18 +217,6 @@ Tally check_workload(const engine::Engine& engine, const Workload& workload, siz
     total += tally;
   });
   return total;
-}
-
-size_t count_out_of_order(const Workload& workload) {
-  std::map<std::pair<size_t, size_t>, uint64_t> last_sequence;
-  size_t count = 0;
-  for (const Parcel& parcel : workload.parcels) {
-    if (!parcel.delivery.has_position()) continue;
-    const uint64_t sequence = parcel.delivery.position().sequence();
-    if (sequence < std::exchange(last_sequence[{parcel.sender, parcel.recipient}], sequence))
-      ++count;
-  }
-  return count;
 }
 
 }  // namespace smgate::tools

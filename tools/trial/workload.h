@@ -53,7 +53,4 @@ Result<Workload> prepare_workload(const engine::Engine& engine, const TestBed& b
 /// Opens every delivery and compares it with what was sent.
 Tally check_workload(const engine::Engine& engine, const Workload& workload, size_t message_size);
 
-/// Messages that overtook an earlier one from the same sender to the same mailbox.
-size_t count_out_of_order(const Workload& workload);
-
 }  // namespace smgate::tools

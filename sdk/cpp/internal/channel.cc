@@ -3,7 +3,8 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 #include <google/protobuf/message_lite.h>
-#include <grpc/grpc_security_constants.h>
+#include <grpc/grpc_security.h>
+#include <grpc/support/string_util.h>
 #include <grpcpp/alarm.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -41,6 +42,40 @@ grpc::ByteBuffer to_buffer(Bytes bytes) {
   const grpc::Slice slice(
       owned->data(), owned->size(), [](void* held) { delete static_cast<Bytes*>(held); }, owned);
   return {&slice, 1};
+}
+
+Bytes der_of(absl::string_view pem) {
+  // The base64 lies between the BEGIN line and the END line.
+  pem.remove_prefix(std::min(pem.find('\n'), pem.size()));
+  Bytes der;
+  return absl::Base64Unescape(pem.substr(0, pem.find('-')), &der) ? der : Bytes();
+}
+
+/// gRPC asks a call's credentials for metadata once it has picked the connection, and before it
+/// sends anything. These add none, and only say yes or no. They use the C interface, which needs no
+/// thread pool.
+void require_certificate(grpc_call* call, std::string_view certificate) {
+  grpc_metadata_credentials_plugin plugin{};
+  plugin.type = "smgate";
+  plugin.state = new Bytes(certificate);
+  plugin.destroy = [](void* state) { delete static_cast<Bytes*>(state); };
+  plugin.get_metadata = [](void* state, grpc_auth_metadata_context context,
+                           grpc_credentials_plugin_metadata_cb, void*, grpc_metadata*,
+                           size_t* count, grpc_status_code* status, const char** details) {
+    auto found = grpc_auth_context_find_properties_by_name(context.channel_auth_context,
+                                                           GRPC_X509_PEM_CERT_PROPERTY_NAME);
+    const grpc_auth_property* pem = grpc_auth_property_iterator_next(&found);
+    const bool same =
+        pem != nullptr && der_of({pem->value, pem->value_length}) == *static_cast<Bytes*>(state);
+    *count = 0;
+    *status = same ? GRPC_STATUS_OK : GRPC_STATUS_UNAVAILABLE;
+    *details = same ? nullptr : gpr_strdup("its certificate has changed since the login");
+    return 1;
+  };
+  grpc_call_credentials* credentials =
+      grpc_metadata_credentials_create_from_plugin(plugin, GRPC_PRIVACY_AND_INTEGRITY, nullptr);
+  if (grpc_call_set_credentials(call, credentials) != GRPC_CALL_OK) grpc_call_cancel(call, nullptr);
+  grpc_call_credentials_release(credentials);
 }
 
 }  // namespace
@@ -138,6 +173,7 @@ Stream::Stream(const Channel& channel, std::string_view method, Metadata metadat
   }
   s.call = grpc::GenericStub(channel.channel_)
                .PrepareCall(&s.context, "/smgate.v1." + std::string(method), &s.queue);
+  if (!metadata.certificate.empty()) require_certificate(s.context.c_call(), metadata.certificate);
   s.call->StartCall(&s.writing);
 }
 
@@ -208,11 +244,7 @@ Bytes Stream::peer_certificate() const {
   if (!context) return {};
   const auto values = context->FindPropertyValues(GRPC_X509_PEM_CERT_PROPERTY_NAME);
   if (values.size() != 1) return {};
-  // The base64 lies between the BEGIN line and the END line.
-  absl::string_view pem(values[0].data(), values[0].size());
-  pem.remove_prefix(std::min(pem.find('\n'), pem.size()));
-  Bytes der;
-  return absl::Base64Unescape(pem.substr(0, pem.find('-')), &der) ? der : Bytes();
+  return der_of({values[0].data(), values[0].size()});
 }
 
 Error Stream::silence() const {

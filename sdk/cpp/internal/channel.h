@@ -34,10 +34,13 @@ class Channel {
   std::shared_ptr<grpc::Channel> channel_;
 };
 
-/// Sent with a call, where not empty.
+/// What goes with a call, where not empty.
 struct Metadata {
   std::string_view token{};
   std::string_view tenant{};
+  /// Not sent. gRPC reconnects unasked, so the call fails, with nothing sent, unless the connection
+  /// that would carry it has this certificate, as DER.
+  std::string_view certificate{};
 };
 
 /// One call, which destruction cancels. For one thread at a time.

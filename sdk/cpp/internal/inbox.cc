@@ -15,10 +15,11 @@ Unreadable unexpected(const v1::Delivery& delivery) {
 }
 
 Result<bool> Inbox::handle(const Message& message) {
-  if (seen_ != nullptr && seen_->contains(message)) return true;
+  const SeenIds::Key key = seen_ != nullptr ? seen_->key_of(message) : SeenIds::Key{};
+  if (seen_ != nullptr && seen_->contains(key)) return true;
   if (!handlers_.on_message) return false;
   SMGATE_TRY(handlers_.on_message(message));
-  if (seen_ != nullptr) seen_->add(message);
+  if (seen_ != nullptr) seen_->add(key, message.expires_at);
   return true;
 }
 

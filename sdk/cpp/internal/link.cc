@@ -41,11 +41,13 @@ Result<std::shared_ptr<Route>> Link::route() {
   const auto turn = static_cast<int>(routes_tried_++ % contact_.addresses().size());
   Route route{Channel(contact_.addresses(turn), contact_.tls_root())};
   if (can_log_in()) {
-    SMGATE_ASSIGN(route.token, std::get<LogIn>(token_)(route.channel));
+    SMGATE_ASSIGN(route.session, std::get<LogIn>(token_)(route.channel));
   } else {
-    route.token = std::get<std::string>(token_);
+    route.session.token = std::get<std::string>(token_);
   }
-  if (!is_printable(route.token)) return kBadCredential("The token has a character that none has.");
+  if (!is_printable(route.session.token)) {
+    return kBadCredential("The token has a character that none has.");
+  }
   route_ = std::make_shared<Route>(std::move(route));
   return route_;
 }
@@ -96,7 +98,9 @@ Status Caller::call_once(std::string_view method, const Proto& request, Proto& r
 }
 
 std::unique_ptr<Stream> Caller::open(std::string_view method) const {
-  return std::make_unique<Stream>(route_->channel, method, Metadata{route_->token, tenant_});
+  const Session& session = route_->session;
+  return std::make_unique<Stream>(route_->channel, method,
+                                  Metadata{session.token, tenant_, session.certificate});
 }
 
 Status Caller::failed(const Error& error) {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "sdk/cpp/connection.h"
-#include "sdk/cpp/internal/channel.h"
+#include "sdk/cpp/internal/login.h"
 
 namespace smgate::sdk::internal {
 
@@ -20,14 +20,14 @@ bool is_transient(const Error& error);
 /// checks the gateway anew after every break.
 struct Route {
   Channel channel;
-  std::string token;
+  Session session{};
   std::optional<v1::Limits> limits{};  ///< Guarded by the link's mutex.
 };
 
 /// What a Connection's copies share. Thread-safe.
 class Link {
  public:
-  using LogIn = std::function<Result<std::string>(const Channel&)>;
+  using LogIn = std::function<Result<Session>(const Channel&)>;
 
   Link(v1::Contact contact, std::variant<std::string, LogIn> token, ConnectionOptions options)
       : contact_(std::move(contact)), token_(std::move(token)), options_(std::move(options)) {}

@@ -49,8 +49,8 @@ Status check_challenge(const Engine& engine, const v1::Hello& hello, const v1::C
 
 }  // namespace
 
-Result<std::string> log_in(const Channel& channel, ByteView gateway_key, const Identity& identity,
-                           const Bytes& invitation_code) {
+Result<Session> log_in(const Channel& channel, ByteView gateway_key, const Identity& identity,
+                       const Bytes& invitation_code) {
   SMGATE_ASSIGN(const Engine engine, shared_engine());
   const Deadline deadline = Deadline::clock::now() + kLoginTimeout;
   Stream stream(channel, "LoginService/Login", {});
@@ -76,7 +76,7 @@ Result<std::string> log_in(const Channel& channel, ByteView gateway_key, const I
   stream.close_writes();
   SMGATE_TRY(stream.expect(response, deadline));
   if (!response.has_session()) return kBadAnswer("The gateway ended a login with no token.");
-  return response.session().token();
+  return Session{response.session().token(), stream.peer_certificate()};
 }
 
 }  // namespace smgate::sdk::internal

@@ -58,7 +58,9 @@ Mail check_receipt(const engine::Engine& engine, const Identity& reader,
 Mail to_mail(const Identity& reader, envelope::OpenJob& job) {
   const v1::Header& header = *job.header;
   if (job.status && from_unix_ms(header.expires_at_ms()) <= system_time()) {
-    job.status = reason::kExpired("The message had expired by the time that it came.");
+    // It is kept in case this clock is wrong. The gateway drops what has really expired.
+    return {Unreadable{from_proto(header.sender()), reader.address,
+                       reason::kExpired("By this machine's clock the message has expired."), true}};
   }
   if (!job.status) {
     return {Unreadable{from_proto(header.sender()), reader.address, job.status.error()}};
@@ -85,7 +87,8 @@ Result<std::vector<Mail>> open(const engine::Engine& engine, const Identity& rea
     }
     Result<v1::Header> header = envelope::parse_header(delivery.envelope().header());
     if (!header) {
-      mail[i] = {Unreadable{{}, reader.address, header.error()}};
+      const bool too_new = header.error().is(reason::kUnsupportedVersion);
+      mail[i] = {Unreadable{{}, reader.address, header.error(), too_new}};
       continue;
     }
     const Result<engine::PublicKey> signer = signers.of(*header);

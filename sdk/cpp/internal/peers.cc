@@ -5,6 +5,7 @@
 #include "base/encoding.h"
 #include "sdk/cpp/device.h"
 #include "sdk/cpp/internal/device_file.h"
+#include "sdk/cpp/internal/shared_engine.h"
 
 namespace smgate::sdk {
 namespace {
@@ -17,22 +18,39 @@ bool same_keys(const Keys& a, const Keys& b) {
   });
 }
 
+std::string current_keys_of(const v1::Device& device) {
+  const auto current = [](const Keys& keys) {
+    return keys.empty() ? Bytes() : keys.rbegin()->key();
+  };
+  const auto text = fingerprint(current(device.signing_keys()), current(device.encryption_keys()));
+  return text ? " (fingerprint " + *text + ")" : "";
+}
+
 }  // namespace
+
+Result<std::string> fingerprint(ByteView signing_key, ByteView encryption_key) {
+  SMGATE_ASSIGN(const engine::Engine engine, internal::shared_engine());
+  const engine::Digest digest = engine.digest(signing_key.copy() + encryption_key.copy());
+  std::vector<std::string> groups(6);
+  for (size_t i = 0; i < groups.size(); ++i) groups[i] = to_hex(digest.view().subspan(2 * i, 2));
+  return absl::StrJoin(groups, "-");
+}
 
 std::vector<std::string> describe_changes(const v1::User& before, const v1::User& after) {
   std::vector<std::string> changes;
   for (const v1::Device& now : after.devices()) {
     const v1::Device* was = internal::find_device(before, now.name());
-    const auto note = [&](const char* what) { changes.push_back(now.name() + " " + what); };
+    const auto note = [&](const std::string& what) { changes.push_back(now.name() + " " + what); };
     if (was == nullptr) {
-      note(now.custody() == v1::CUSTODY_DEVICE ? "is new" : "is new, and the gateway can read it");
+      note(now.custody() == v1::CUSTODY_DEVICE ? "is new" + current_keys_of(now)
+                                               : "is new, and the gateway can read it");
       continue;
     }
     if (was->revoked() != now.revoked()) note(now.revoked() ? "is revoked" : "is back in use");
     if (was->custody() != now.custody()) note("has changed custody");
     if (!same_keys(was->signing_keys(), now.signing_keys()) ||
         !same_keys(was->encryption_keys(), now.encryption_keys())) {
-      note("has other keys");
+      note("has other keys" + current_keys_of(now));
     }
   }
   for (const v1::Device& was : before.devices()) {
@@ -61,7 +79,6 @@ Result<Peer> Peers::get(const std::string& user) {
 
 Result<Peer> Peers::refresh(const std::string& user) {
   SMGATE_ASSIGN(v1::User listed, directory_.look_up(user));
-  if (listed.id() != user) return kBadAnswer("The directory answered about another user.");
   SMGATE_ASSIGN(Peer pinned, load(user));
   if (!pinned) {
     // A user who has yet to enrol has nothing to pin.

@@ -53,14 +53,17 @@ Result<File> SeenIds::lock() {
 }
 
 SeenIds::Key SeenIds::key_of(const Message& message) const {
-  return Key::prefix_of(engine_.digest(
-      ByteWriter().field(message.from.user).field(message.from.device).field(message.id).view()));
+  ByteWriter fields;
+  fields.field(message.from.user).field(message.from.device).field(message.id);
+  fields.field(message.to).field(message.metadata);
+  engine::DigestJob job{{fields.view(), message.body}};
+  engine_.digest({&job, 1});
+  return Key::prefix_of(job.digest);
 }
 
-void SeenIds::add(const Message& message) {
-  const Key key = key_of(message);
-  expiries_.emplace(key, message.expires_at);
-  write_record(unsaved_, key, message.expires_at);
+void SeenIds::add(const Key& key, Time expiry) {
+  expiries_.emplace(key, expiry);
+  write_record(unsaved_, key, expiry);
 }
 
 Status SeenIds::read_new_records() {

@@ -13,9 +13,11 @@ namespace smgate::sdk::internal {
 using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 /// The messages that a device has handled, each remembered until its signed expiry. The file is a
-/// log of records: 16 bytes of a hash of the sender and id, then the expiry as a u64.
+/// log of records: 16 bytes of its key, then the expiry as a u64.
 class SeenIds {
  public:
+  using Key = FixedBytes<16, struct SeenKeyTag>;
+
   SeenIds(engine::Engine engine, const std::filesystem::path& folder)
       : engine_(std::move(engine)), path_(folder / "seen"), lock_path_(folder / "seen.lock") {}
 
@@ -23,15 +25,15 @@ class SeenIds {
   /// have added. The other methods are for its holder alone.
   Result<File> lock();
 
-  bool contains(const Message& message) const { return expiries_.contains(key_of(message)); }
-  void add(const Message& message);
+  /// A hash of the sender and the id, and of the content too: the gateway forgets ids sooner than
+  /// this does, and a new message under an old id must not be taken for a replay.
+  Key key_of(const Message& message) const;
+  bool contains(const Key& key) const { return expiries_.contains(key); }
+  void add(const Key& key, Time expiry);
   /// Syncs what was added, and now and then drops what has expired.
   Status save();
 
  private:
-  using Key = FixedBytes<16, struct SeenKeyTag>;
-
-  Key key_of(const Message& message) const;
   Status read_new_records();
   Status drop_expired();
 
