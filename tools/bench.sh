@@ -26,5 +26,5 @@ install_crypto_mb
 use_recent_go
 (cd "$root/tools/bench/gmsm" && go build -buildvcs=false -o "$peers/gmsm" .)
 configure release
-cmake --build "$root/build" --target smgate-bench --parallel "$(job_count)" >&2
+cmake --build "$root/build" --target smgate smgate-bench --parallel "$(job_count)" >&2
 "${report[@]}" "$@"

@@ -1,24 +1,28 @@
-"""Times the engine beside its peers on one thread, and prints the tables as Markdown."""
+"""Times the engine and the gateway beside their peers, and prints the tables as Markdown."""
 
 import argparse
 import platform
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from pathlib import Path
 
 from chart import Group, bar_chart
-from runner import BEST, Case, CodePath, Rates, can_run, kernels_of
+from runner import BEST, Case, CodePath, Rates, can_run, kernels_of, load_gateway
 
 AVX2 = CodePath("avx2")
 PATHS = {
     "Portable": CodePath("portable"),
     "SSE": CodePath("sse"),
     "NEON": CodePath("neon"),
+    "AVX2, no VAES": CodePath("avx2", ("gfni", "vaes")),
     "AVX2, no GFNI": CodePath("avx2", ("gfni",)),
     "AVX2": AVX2,
     "AVX-512": CodePath("avx512"),
 }
 LONG = 16 << 20
+# Envelopes opened in a gateway CPU-second, to the SM2 decryptions that OpenSSL does in one.
+GATEWAY_TARGET = 3
 
 # Our case, the peer, the peer's case where it is named otherwise, and the least ratio on AVX2.
 TARGETS = [
@@ -193,12 +197,31 @@ def hybrid(options: argparse.Namespace) -> None:
     print_times(f"Nanoseconds for one message, {label}", rates, symmetric, sizes, 1e-9)
 
 
+def gateway(options: argparse.Namespace) -> None:
+    peer = Case("peer/openssl/sm2/decrypt/single")
+    paths = runnable_paths("AVX2", "AVX-512") or {"Best path": BEST}
+    rows = []
+    for (label, path), custody in product(paths.items(), ("device", "gateway")):
+        runs = [load_gateway(path, custody) for _ in range(options.rounds)]
+        run = sorted(runs, key=lambda each: each.per_cpu_second)[len(runs) // 2]
+        cells = [f"{run.per_second:,.0f}", f"{run.per_cpu_second:,.0f}", f"{run.peak_mib:,.0f} MiB"]
+        rows.append([f"{label}, {custody} custody", *cells, ""])
+        if custody == "gateway":
+            rates = Rates("gateway", [peer], 3 * options.rounds)
+            ratio = run.per_cpu_second / rates.best(peer)
+            missed = " MISSED" if ratio < GATEWAY_TARGET else ""
+            rows[-1][-1] = f"{speed(rates, peer)}, **{ratio:.2f}x**{missed}"
+    header = ["Workload", "Envelopes a second", "A gateway CPU-second", "Peak memory"]
+    print_table("The gateway", [*header, f"OpenSSL decryptions, target {GATEWAY_TARGET}x"], rows)
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "targets": targets,
     "crypto_mb": crypto_mb,
     "paths": every_path,
     "parasm2": parasm2,
     "hybrid": hybrid,
+    "gateway": gateway,
 }
 
 

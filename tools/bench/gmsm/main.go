@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	minTime = 50 * time.Millisecond
+	// As in runner.py: the best of shorter windows would read higher.
+	minTime = 10 * time.Millisecond
 	// As in smgate-bench.
 	plaintextSize = 64
 	messageSize   = 32
