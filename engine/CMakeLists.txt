@@ -18,6 +18,8 @@ add_library(smgate_engine STATIC
   cpu/sm3/sm3.cc
   cpu/sm4/gcm.cc)
 target_link_libraries(smgate_engine PUBLIC smgate_base)
+# Binding a symbol in the middle of an operation would save its registers below the wiped stack.
+target_link_options(smgate_engine INTERFACE LINKER:-z,now)
 # Unoptimised kernels are too slow to test with, so sanitizer builds optimise them too.
 target_compile_options(smgate_engine PRIVATE -O2)
 

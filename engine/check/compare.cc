@@ -1,5 +1,6 @@
 #include "engine/check/checks.h"
 #include "engine/check/sampler.h"
+#include "engine/cpu/sm2/u256.h"
 
 namespace smgate::engine::check {
 namespace {
@@ -20,6 +21,7 @@ class Comparison {
     SMGATE_TRY(expect(macs_agree(), "HMAC-SM3"));
     SMGATE_TRY(expect(gcm_agrees(), "SM4-GCM"));
     SMGATE_TRY(expect(keys_agree(), "SM2 key generation"));
+    SMGATE_TRY(expect(edge_keys_agree(), "SM2 with the smallest and largest keys"));
     // The last two of every three share a key, which earns it a table in a large batch.
     for (size_t i = 0; i < count_; ++i) keys_[i] = keys_[i % 3 == 0 ? i : 0];
     SMGATE_TRY(expect(decrypts(reference_, engine_), "SM2 decryption"));
@@ -91,6 +93,25 @@ class Comparison {
     auto theirs = jobs([&](size_t i) { return PublicKeyJob{&keys_[i].private_key}; });
     reference_.derive_public_keys(theirs);
     return std::ranges::equal(keys_, theirs, {}, &KeyPair::public_key, &PublicKeyJob::public_key);
+  }
+
+  /// Gives the first jobs the keys at each end of the range. With 6 and n - 6, the last addition of
+  /// a decryption meets a doubling.
+  bool edge_keys_agree() {
+    using namespace cpu::sm2;
+    const auto n_minus = [](uint64_t small) { return U256{kN[0] - small, kN[1], kN[2], kN[3]}; };
+    const std::array scalars{U256{6}, n_minus(6), U256{1}, U256{2}, n_minus(2)};
+    const size_t edges = std::min(count_, scalars.size());
+    for (size_t i = 0; i < edges; ++i) {
+      store_big_endian(scalars[i], keys_[i].private_key.expose_for_writing().data());
+    }
+    auto ours = jobs([&](size_t i) { return PublicKeyJob{&keys_[i].private_key}; });
+    auto theirs = ours;
+    engine_.derive_public_keys(ours);
+    reference_.derive_public_keys(theirs);
+    for (size_t i = 0; i < edges; ++i) keys_[i].public_key = theirs[i].public_key;
+    return std::ranges::equal(keys_, ours, {}, &KeyPair::public_key, &PublicKeyJob::public_key) &&
+           decrypts(reference_, engine_);
   }
 
   bool decrypts(const Engine& sender, const Engine& recipient) const {

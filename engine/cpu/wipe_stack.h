@@ -4,8 +4,8 @@
 
 namespace smgate::engine::cpu {
 
-/// Zeroes `bytes` of the stack below the caller's frame. That is where the functions that it has
-/// called left their temporaries and spilled registers, which no destructor can reach.
+/// Zeroes the scratch registers, and `bytes` of the stack below the caller's frame. That is where
+/// the functions that it has called left their temporaries, which no destructor can reach.
 void wipe_stack(size_t bytes);
 
 }  // namespace smgate::engine::cpu

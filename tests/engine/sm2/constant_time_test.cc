@@ -4,6 +4,10 @@
 #include <gtest/gtest.h>
 #include <valgrind/memcheck.h>
 
+#include <fstream>
+#include <iterator>
+#include <set>
+
 #include "engine/cpu/dispatch.h"
 #include "engine/cpu/sm2/curve.h"
 #include "tests/engine/paths.h"
@@ -54,7 +58,15 @@ class ConstantTime : public testing::Test {
 };
 
 // Valgrind presents a CPU of its own, and the tests below would pass on one with no vector paths.
-TEST_F(ConstantTime, ValgrindRunsTheVectorPaths) { EXPECT_GT(supported_isas().size(), 1); }
+// The kernel still describes the real one.
+TEST_F(ConstantTime, ValgrindRunsEveryPathBelowAvx512ThatTheHostHas) {
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  const std::set<std::string> flags(std::istream_iterator<std::string>(cpuinfo), {});
+  const Isa widest = flags.contains("asimd")  ? Isa::kNeon
+                     : flags.contains("avx2") ? Isa::kAvx2
+                                              : Isa::kSse;
+  EXPECT_EQ(supported_isas().back(), widest);
+}
 
 TEST_F(ConstantTime, NoBranchOrAddressDependsOnASecret) {
   on_every_path([](const Engine& engine) {

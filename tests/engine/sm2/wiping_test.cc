@@ -1,6 +1,6 @@
 // Two forks of one process run an operation on different secrets. Whatever then differs in their
-// stacks, or in the heap blocks that they freed, was derived from a secret and not wiped. This
-// finds a residue in any form, without knowing what to look for.
+// stacks, their registers or the heap blocks that they freed was derived from a secret and not
+// wiped. This finds a residue in any form, without knowing what to look for.
 
 #include <gtest/gtest.h>
 #include <malloc.h>
@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
-#include <memory>
+#include <csignal>
 
 #include "tests/engine/paths.h"
 #include "tests/engine/sm2/secret_work.h"
@@ -19,6 +19,7 @@ namespace {
 /// What an operation left behind. It lives in memory that the parent can read.
 struct Remains {
   std::array<uint8_t, 256 << 10> stack;
+  std::array<uint8_t, 64 << 10> registers;
   std::array<uint8_t, 4 << 20> freed;
   size_t freed_size;
 };
@@ -43,27 +44,54 @@ void release(void* block) {
   free(block);
 }
 
-/// Runs `operation` on a clean stack of its own.
+/// Runs `operation` on a clean stack of its own, and ends the process. A trap straight after it has
+/// the kernel write out every register, on a second stack.
 void record(const std::function<void()>& operation, Remains& remains) {
   static const std::function<void()>* current = nullptr;
   alignas(64) static decltype(Remains::stack) stack;
+  alignas(64) static decltype(Remains::registers) signal_stack;
+
+  const stack_t alternate{.ss_sp = signal_stack.data(), .ss_size = signal_stack.size()};
+  sigaltstack(&alternate, nullptr);
+  struct sigaction on_trap{};
+  on_trap.sa_flags = SA_ONSTACK | SA_SIGINFO;
+  on_trap.sa_sigaction = [](int /*signal*/, siginfo_t* /*info*/, [[maybe_unused]] void* saved) {
+#if defined(__x86_64__)
+    // XSAVE's header follows the SSE registers. Which sets it calls idle depends on the scheduler.
+    std::memset(static_cast<ucontext_t*>(saved)->uc_mcontext.fpregs + 1, 0, sizeof(uint64_t));
+#endif
+    recording->stack = stack;
+    recording->registers = signal_stack;
+    std::_Exit(0);
+  };
+  for (const int trap : {SIGILL, SIGTRAP}) sigaction(trap, &on_trap, nullptr);
+
+  ucontext_t context{};
+  getcontext(&context);
+  context.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  makecontext(
+      &context,
+      [] {
+        (*current)();
+        __builtin_trap();
+      },
+      0);
   current = &operation;
-  ucontext_t caller{};
-  ucontext_t callee{};
-  getcontext(&callee);
-  callee.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
-  callee.uc_link = &caller;
-  makecontext(&callee, [] { (*current)(); }, 0);
   recording = &remains;
-  swapcontext(&caller, &callee);
-  recording = nullptr;
-  remains.stack = stack;
+  setcontext(&context);
+}
+
+size_t count_differences(ByteView a, ByteView b) {
+  if (a == b) return 0;
+  size_t count = 0;
+  for (size_t i = 0; i < a.size(); ++i) count += a[i] != b[i] ? 1 : 0;
+  return count;
 }
 
 struct Residue {
   size_t on_stack = 0;
   size_t on_heap = 0;
-  size_t deepest = 0;  ///< Bytes below the top of the stack.
+  size_t in_registers = 0;
 };
 
 Residue residue_of(const std::function<void()>& choose_secrets,
@@ -79,25 +107,20 @@ Residue residue_of(const std::function<void()>& choose_secrets,
     }
     choose_secrets();
     record(operation, forks[i]);
-    std::_Exit(0);
+    std::_Exit(1);
   }
   EXPECT_EQ(statuses, (std::array{0, 0}));
   EXPECT_EQ(forks[0].freed_size, forks[1].freed_size);
 
-  Residue residue;
-  for (size_t depth = 1; depth <= forks[0].stack.size(); ++depth) {
-    if (forks[0].stack.end()[-depth] == forks[1].stack.end()[-depth]) continue;
-    ++residue.on_stack;
-    residue.deepest = depth;
-  }
-  for (size_t i = 0; i < forks[0].freed_size; ++i) {
-    residue.on_heap += forks[0].freed[i] != forks[1].freed[i] ? 1 : 0;
-  }
+  const auto freed = [&](size_t i) { return ByteView(forks[i].freed.data(), forks[0].freed_size); };
+  const Residue residue{count_differences(forks[0].stack, forks[1].stack),
+                        count_differences(freed(0), freed(1)),
+                        count_differences(forks[0].registers, forks[1].registers)};
   munmap(shared, 2 * sizeof(Remains));
   return residue;
 }
 
-TEST(Wiping, NothingDerivedFromASecretStaysOnTheStackOrTheHeap) {
+TEST(Wiping, NothingDerivedFromASecretStaysInMemoryOrRegisters) {
   engine::on_every_path([](const engine::Engine& path) {
     for (const size_t batch_size : {1, 3, 8, 21}) {
       SecretWork work(path, batch_size);
@@ -105,8 +128,9 @@ TEST(Wiping, NothingDerivedFromASecretStaysOnTheStackOrTheHeap) {
       for (const SecretWork::Operation& operation : work.operations()) {
         SCOPED_TRACE(testing::Message() << operation.name << " in a batch of " << batch_size);
         const Residue residue = residue_of([&] { work.choose_secrets(); }, operation.run);
-        EXPECT_EQ(residue.on_stack, 0) << "down to " << residue.deepest << " bytes";
+        EXPECT_EQ(residue.on_stack, 0);
         EXPECT_EQ(residue.on_heap, 0);
+        EXPECT_EQ(residue.in_registers, 0);
       }
     }
   });
@@ -122,6 +146,7 @@ TEST(Wiping, APlantedResidueIsFound) {
                                      });
   EXPECT_GT(residue.on_stack, 32);
   EXPECT_GT(residue.on_heap, 32);
+  EXPECT_GT(residue.in_registers, 8);
 }
 
 }  // namespace
