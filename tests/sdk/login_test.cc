@@ -20,8 +20,8 @@ const sdk::DeviceOptions kImpatient{{.patience = 0s}};
 /// A server that signs logins with `key`, and vouches for its own certificate or for another.
 class Signer {
  public:
-  Signer(const engine::KeyPair& key, bool vouch_for_own_certificate)
-      : key_(key),
+  Signer(engine::KeyPair key, bool vouch_for_own_certificate)
+      : key_(std::move(key)),
         vouch_(vouch_for_own_certificate),
         server_([this](const std::string& method, const Bytes& request) {
           return method == "LoginService/Login" ? Result<Bytes>(answer(request))
