@@ -148,7 +148,8 @@ void Subscription::read_backlog() {
 
 void Subscription::report_to_reader() {
   const bool has_news = has_caught_up_ != reported_catching_up_ || acks_settled_ != acks_reported_;
-  if (!outbox_.is_packing() && !(has_news && (has_room() || !is_open()))) return;
+  const bool news_may_go_alone = has_news && (has_room() || !is_open());
+  if (!outbox_.is_packing() && !news_may_go_alone) return;
 
   v1::SubscribeResponse news;
   news.set_caught_up(has_caught_up_ != std::exchange(reported_catching_up_, has_caught_up_));
