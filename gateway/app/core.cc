@@ -58,7 +58,7 @@ Core::~Core() {
 
 Status Core::load() {
   SMGATE_TRY(deployment_.open());
-  if (const Status loaded = identity_.load(engine_, deployment_); !loaded) {
+  if (Status loaded = identity_.load(engine_, deployment_); !loaded) {
     if (!loaded.error().is(reason::kDamaged)) return loaded;
     return kWrongMasterKey(
         "The master key does not open this store. Put back the key that it was created with.");

@@ -23,7 +23,7 @@ class Batcher {
   Batcher(WorkerPool& pool, BatchLimits limits, Run run)
       : pool_(pool), limits_(limits), run_(std::move(run)) {}
 
-  void add(Share share, std::vector<Costed> items) {
+  void add(Share share, std::vector<Costed>&& items) {
     const std::scoped_lock lock(mutex_);
     for (Costed& costed : items) queue_.push(share, std::move(costed.item), costed.cost);
     call_worker();

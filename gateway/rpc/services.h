@@ -63,7 +63,7 @@ class RelayRpc final
         call, [&](OutletPtr<Response> outlet) -> Result<InletPtr<Request>> {
           SMGATE_ASSIGN(Caller caller,
                         with_scope(core_.access.authenticate(token_of(*call)), scope));
-          return (core_.relay.*open)(std::move(caller), std::move(outlet));
+          return std::invoke(open, core_.relay, std::move(caller), std::move(outlet));
         });
   }
 
@@ -115,7 +115,7 @@ class DirectoryRpc final : public v1::DirectoryService::CallbackService {
   Unary* run(Call* call, const Result<Caller>& caller, BlockingPool& pool, Method method,
              const Request* in, Response* out) {
     return answer(call, caller, pool, out, [this, method, in](const Caller& who) {
-      return (core_.registrar.*method)(who, *in);
+      return std::invoke(method, core_.registrar, who, *in);
     });
   }
 
@@ -161,7 +161,7 @@ class AdminRpc final : public v1::AdminService::CallbackService {
   Unary* run(Call* call, BlockingPool& pool, Method method, const Request* in, Response* out) {
     return answer(call, core_.access.authenticate_operator(token_of(*call)), pool, out,
                   [this, method, in](const Caller& /*caller*/) {
-                    return (core_.administration.*method)(*in);
+                    return std::invoke(method, core_.administration, *in);
                   });
   }
 

@@ -142,7 +142,7 @@ Texts Rig::texts(const Phone& reader, const Deliveries& deliveries) {
 }
 
 SubmitCall Rig::submit_call(const Caller& caller) {
-  return SubmitCall([&](auto outlet) { return services().relay.submit(caller, outlet); });
+  return SubmitCall([&](const auto& outlet) { return services().relay.submit(caller, outlet); });
 }
 
 v1::SubmitRequest Rig::batch_of(const std::vector<v1::Submission>& submissions) {
@@ -171,7 +171,8 @@ void Rig::send(const Phone& from, const std::string& to, const Bytes& text) {
 }
 
 SubscribeCall Rig::subscribe(const Caller& caller, const v1::Subscription& start) {
-  SubscribeCall call([&](auto outlet) { return services().relay.subscribe(caller, outlet); });
+  SubscribeCall call(
+      [&](const auto& outlet) { return services().relay.subscribe(caller, outlet); });
   v1::SubscribeRequest request;
   *request.mutable_start() = start;
   call.send(request);

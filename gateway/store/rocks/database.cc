@@ -154,8 +154,9 @@ Status Database::scan(Family* family, ByteView prefix, const Visitor& visit) con
   rocksdb::ReadOptions options;
   options.fill_cache = false;
   const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator(options, family));
-  for (at->Seek(prefix.chars()); at->Valid() && at->key().starts_with(prefix.chars()); at->Next()) {
-    SMGATE_TRY(visit(view_of(at->key()).subspan(prefix.size()), view_of(at->value())));
+  const Bytes start = prefix.copy();  // A Slice must not be null, and an empty view may be.
+  for (at->Seek(start); at->Valid() && at->key().starts_with(start); at->Next()) {
+    SMGATE_TRY(visit(view_of(at->key()).subspan(start.size()), view_of(at->value())));
   }
   if (!at->status().ok()) return read_error(at->status());
   return {};

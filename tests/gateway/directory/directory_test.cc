@@ -22,7 +22,7 @@ class Directory : public Rig {
   }
 
   LoginCall login_call() {
-    return LoginCall([&](auto outlet) { return must(services().logins.open(outlet)); });
+    return LoginCall([&](const auto& outlet) { return must(services().logins.open(outlet)); });
   }
 
   static v1::LoginRequest hello_of(const Phone& phone, bool enrolling) {

@@ -266,7 +266,7 @@ TEST_F(Subscribe, ACallerHasALimitedNumberOfStreams) {
 
 TEST_F(Subscribe, StartComesFirstAndOnce) {
   SubscribeCall unstarted(
-      [&](auto outlet) { return services().relay.subscribe(session(bo), outlet); });
+      [&](const auto& outlet) { return services().relay.subscribe(session(bo), outlet); });
   unstarted.send({});
   EXPECT_TRUE(failed_with(unstarted.status(), reason::kBadRequest));
   SubscribeCall twice = subscribe(session(bo));
