@@ -24,7 +24,8 @@ Status expect(bool passed, std::string_view operation, std::string_view kernel) 
 
 template <class Job, class Check>
 bool all_ok(const std::vector<Job>& jobs, Check check) {
-  return std::ranges::all_of(jobs, [&](const Job& job) { return job.outcome == Outcome::kOk && check(job); });
+  return std::ranges::all_of(
+      jobs, [&](const Job& job) { return job.outcome == Outcome::kOk && check(job); });
 }
 
 // GB/T 32905, annex A.
@@ -32,8 +33,9 @@ constexpr auto kShort = "abc"sv;
 constexpr auto kLong = "abcdabcdabcdabcdabcdabcdabcdabcdabcdabcdabcdabcdabcdabcdabcdabcd"sv;
 
 bool digests_match(const sm3::Core& core, size_t count) {
-  const Bytes expected[] = {hex("debe9ff92275b8a138604889c18e5a4d6fdb70e5387e5765293dcba39c0c5732"),
-                            hex("66c7f0f462eeedd9d1f2d46bdc10e4e24167c4875cf2f7a2297da02b8f4ba8e0")};
+  const Bytes expected[] = {
+      hex("debe9ff92275b8a138604889c18e5a4d6fdb70e5387e5765293dcba39c0c5732"),
+      hex("66c7f0f462eeedd9d1f2d46bdc10e4e24167c4875cf2f7a2297da02b8f4ba8e0")};
   std::vector<DigestJob> jobs(count);
   for (size_t i = 0; i < count; ++i) jobs[i].message = {i % 2 == 0 ? kLong : kShort};
   sm3::finish(core, jobs, 0);
@@ -47,7 +49,8 @@ bool digests_match(const sm3::Core& core, size_t count) {
 bool mac_matches(const sm3::Core& core) {
   MacJob job{.key = kShort, .message = kLong};
   sm3::hmac(core, {&job, 1});
-  return job.mac.expose() == hex("67dbafcb064498d6d611c4e4c740f7fd2a2b6308f6b61f24a105b732e3014ebe");
+  return job.mac.expose() ==
+         hex("67dbafcb064498d6d611c4e4c740f7fd2a2b6308f6b61f24a105b732e3014ebe");
 }
 
 /// Zeros decrypt to the key stream, so C3 covers that too. The answer is from OpenSSL's SM3.
@@ -70,15 +73,18 @@ bool gcm_matches(const sm4::Core& core, size_t count, const Bytes& plaintext, co
   const Bytes associated = hex("feedfacedeadbeeffeedfacedeadbeefabaddad2");
   std::vector<Bytes> sealed(count, Bytes(plaintext.size() + kGcmTagSize, '\0'));
   std::vector<GcmJob> jobs(count);
-  for (size_t i = 0; i < count; ++i) jobs[i] = {&key, nonce, associated, plaintext, writable(sealed[i])};
+  for (size_t i = 0; i < count; ++i)
+    jobs[i] = {&key, nonce, associated, plaintext, writable(sealed[i])};
   sm4::seal(core, jobs);
-  if (!all_ok(jobs, [&](const GcmJob& job) { return ByteView(job.output.last(kGcmTagSize)) == tag; })) {
+  if (!all_ok(jobs,
+              [&](const GcmJob& job) { return ByteView(job.output.last(kGcmTagSize)) == tag; })) {
     return false;
   }
 
   sealed.back()[0] ^= 1;
   std::vector<Bytes> opened(count, Bytes(plaintext.size(), '\0'));
-  for (size_t i = 0; i < count; ++i) jobs[i] = {&key, nonce, associated, sealed[i], writable(opened[i])};
+  for (size_t i = 0; i < count; ++i)
+    jobs[i] = {&key, nonce, associated, sealed[i], writable(opened[i])};
   sm4::open(core, jobs);
   if (jobs.back().outcome != Outcome::kRejected) return false;
   jobs.pop_back();
@@ -109,11 +115,13 @@ class Sm2Examples {
     std::vector<DecryptJob> decryptions(count_);
     for (size_t i = 0; i < count_; ++i) {
       encryptions[i] = {&key_.public_key, plaintext, writable(ciphertexts[i])};
-      decryptions[i] = {&key_.private_key, i % 2 == 0 ? ciphertexts[i] : example, writable(plaintexts[i])};
+      decryptions[i] = {&key_.private_key, i % 2 == 0 ? ciphertexts[i] : example,
+                        writable(plaintexts[i])};
     }
     sm2_.encrypt(encryptions);
     sm2_.decrypt(decryptions);
-    return all_ok(decryptions, [&](const DecryptJob& job) { return ByteView(job.plaintext) == plaintext; });
+    return all_ok(decryptions,
+                  [&](const DecryptJob& job) { return ByteView(job.plaintext) == plaintext; });
   }
 
   bool signs_and_verifies() const {
@@ -136,10 +144,11 @@ class Sm2Examples {
  private:
   const Sm2& sm2_;
   size_t count_;
-  const KeyPair key_{
-      PrivateKey::prefix_of(hex("3945208f7b2144b13f36e38ac6d39f95889393692860b51a42fb81ef4df7c5b8")),
-      PublicKey::prefix_of(hex("0409f9df311e5421a150dd7d161e4bc5c672179fad1833fc076bb08ff356f35020"
-                               "ccea490ce26775a52dc6ea718cc1aa600aed05fbf35e084a6632f6072da9ad13"))};
+  const KeyPair key_{PrivateKey::prefix_of(
+                         hex("3945208f7b2144b13f36e38ac6d39f95889393692860b51a42fb81ef4df7c5b8")),
+                     PublicKey::prefix_of(
+                         hex("0409f9df311e5421a150dd7d161e4bc5c672179fad1833fc076bb08ff356f35020"
+                             "ccea490ce26775a52dc6ea718cc1aa600aed05fbf35e084a6632f6072da9ad13"))};
 };
 
 }  // namespace
@@ -149,7 +158,8 @@ Status self_test(const sm3::Core& core) {
     SMGATE_TRY(expect(digests_match(core, count), "SM3", core.name));
   }
   SMGATE_TRY(expect(mac_matches(core), "HMAC-SM3", core.name));
-  return expect(payloads_match(core, 1) && payloads_match(core, core.min_lanes + 1), "The KDF", core.name);
+  return expect(payloads_match(core, 1) && payloads_match(core, core.min_lanes + 1), "The KDF",
+                core.name);
 }
 
 Status self_test(const sm4::Core& core) {
@@ -158,7 +168,8 @@ Status self_test(const sm4::Core& core) {
       "ffffeeeeeeeeeeeeeeeeaaaaaaaaaaaaaaaa");
   // The second has whole strips and a tail, in more than one vector. Its tag is libgcrypt's.
   return expect(gcm_matches(core, 2, example, hex("83de3541e4c2b58177e065a9bf7b62ec")) &&
-                    gcm_matches(core, core.lanes + 1, Bytes(275, 'a'), hex("cf8f5573026d772756acfb437e392e32")),
+                    gcm_matches(core, core.lanes + 1, Bytes(275, 'a'),
+                                hex("cf8f5573026d772756acfb437e392e32")),
                 "SM4-GCM", core.name);
 }
 
