@@ -106,8 +106,24 @@ std::string Engine::description() const {
          ", SM4-GCM " + std::string(state_->gcm.name);
 }
 
+std::string Engine::gpu_description() const { return "No GPU is used: there is no back end."; }
+
+Engine Engine::reporting_to(GpuFaultHandler handler) const {
+  Engine copy = *this;
+  copy.on_gpu_fault_ = std::move(handler);
+  return copy;
+}
+
 void Engine::digest(std::span<DigestJob> jobs) const { state_->hash.digest(jobs); }
 void Engine::mac(std::span<MacJob> jobs) const { state_->hash.mac(jobs); }
+
+void Engine::check(std::span<IntegrityJob> jobs) const {
+  std::vector<DigestJob> hashes;
+  hashes.reserve(jobs.size());
+  for (const IntegrityJob& job : jobs) hashes.push_back({job.message});
+  digest(hashes);
+  for (size_t i = 0; i < jobs.size(); ++i) jobs[i].intact = hashes[i].digest == jobs[i].expected;
+}
 
 void Engine::generate_keys(std::span<KeyPair> keys) const { state_->sm2.generate_keys(keys); }
 void Engine::derive_public_keys(std::span<PublicKeyJob> jobs) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "engine/integrity.h"
 #include "engine/jobs.h"
 
 namespace smgate::engine {
@@ -29,6 +30,7 @@ struct Options {
   std::optional<Isa> isa{};
   /// Memory for the tables that speed up public keys in frequent use. Zero turns them off.
   size_t key_table_bytes = size_t{64} << 20;
+  GpuOptions gpu{};
 };
 
 /// SM2, SM3 and SM4-GCM over batches, one job to a vector lane. A batch may have any size and any
@@ -42,9 +44,16 @@ class Engine {
   Isa isa() const;
   /// The kernel behind each primitive, for people to read.
   std::string description() const;
+  /// The devices behind `check` and what they have done, or why there are none, for people to read.
+  std::string gpu_description() const;
+  /// A copy that tells `handler` of the faults that its own calls meet.
+  Engine reporting_to(GpuFaultHandler handler) const;
 
   void digest(std::span<DigestJob> jobs) const;
   void mac(std::span<MacJob> jobs) const;
+  /// The one call that may use a GPU, which pays for batches of many messages. Every job gets its
+  /// verdict whatever a device does.
+  void check(std::span<IntegrityJob> jobs) const;
 
   void generate_keys(std::span<KeyPair> keys) const;
   void derive_public_keys(std::span<PublicKeyJob> jobs) const;
@@ -67,6 +76,7 @@ class Engine {
   explicit Engine(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;
+  GpuFaultHandler on_gpu_fault_;
 };
 
 }  // namespace smgate::engine

@@ -42,26 +42,21 @@ Status check_sizes(const v1::Envelope& envelope, const v1::Header& header) {
 }  // namespace
 
 void check_integrity(const engine::Engine& engine, std::span<CheckJob> jobs) {
-  HashBatch hashes;
+  IntegrityBatch hashes;
   for (CheckJob& job : jobs) {
-    const v1::Envelope& envelope = *job.envelope;
-    job.status = check_sizes(envelope, *job.header);
-    if (!job.status) continue;
-    hashes.add_digest(envelope.header(), envelope.body());
-    for (const v1::Capsule& capsule : envelope.capsules()) {
-      hashes.add_check(envelope.digest(), capsule);
-    }
+    job.status = check_sizes(*job.envelope, *job.header);
+    if (job.status) hashes.add(*job.envelope);
   }
   hashes.run(engine);
 
   for (CheckJob& job : jobs) {
     if (!job.status) continue;
-    if (hashes.next().view() != job.envelope->digest()) {
+    if (!hashes.next_is_intact()) {
       job.status = reason::kBadDigest(
           "The digest does not match: the header or body changed after it was sealed.");
     }
     for (const v1::Capsule& capsule : job.envelope->capsules()) {
-      if (hashes.next().view() != capsule.check() && job.status) {
+      if (!hashes.next_is_intact() && job.status) {
         job.status = reason::kBadCheck("The capsule for " + to_string(capsule.recipient()) +
                                        " changed after it was sealed.");
       }

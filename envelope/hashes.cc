@@ -48,14 +48,18 @@ void HashBatch::add_plain(ByteView bytes) { inputs_.emplace_back()[0].borrowed =
 
 void HashBatch::run(const engine::Engine& engine) {
   jobs_.resize(inputs_.size());
-  const ByteView pool = pool_;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    std::ranges::transform(inputs_[i], jobs_[i].message.begin(), [&](const Piece& piece) {
-      const size_t pooled = piece.pool_end - piece.pool_begin;
-      return pooled == 0 ? piece.borrowed : ByteView(pool.subspan(piece.pool_begin, pooled));
-    });
-  }
+  for (size_t i = 0; i < jobs_.size(); ++i) jobs_[i].message = pieces_of(i);
   engine.digest(jobs_);
+}
+
+engine::Pieces HashBatch::pieces_of(size_t input) const {
+  const ByteView pool = pool_;
+  engine::Pieces pieces;
+  std::ranges::transform(inputs_[input], pieces.begin(), [&](const Piece& piece) {
+    const size_t pooled = piece.pool_end - piece.pool_begin;
+    return pooled == 0 ? piece.borrowed : ByteView(pool.subspan(piece.pool_begin, pooled));
+  });
+  return pieces;
 }
 
 void HashBatch::begin(std::string_view label) {
@@ -87,6 +91,20 @@ void HashBatch::copy_place(ByteView digest, const v1::Capsule& capsule) {
   copy_field(capsule.recipient().user());
   copy_field(capsule.recipient().device());
   copy_field(big_endian(capsule.key_version()));
+}
+
+void IntegrityBatch::add(const v1::Envelope& envelope) {
+  inputs_.add_digest(envelope.header(), envelope.body());
+  jobs_.push_back({.expected = engine::Digest::prefix_of(envelope.digest())});
+  for (const v1::Capsule& capsule : envelope.capsules()) {
+    inputs_.add_check(envelope.digest(), capsule);
+    jobs_.push_back({.expected = engine::Digest::prefix_of(capsule.check())});
+  }
+}
+
+void IntegrityBatch::run(const engine::Engine& engine) {
+  for (size_t i = 0; i < jobs_.size(); ++i) jobs_[i].message = inputs_.pieces_of(i);
+  engine.check(jobs_);
 }
 
 Bytes salt_input(const v1::Address& sender, ByteView message_id, const v1::Address& recipient) {

@@ -29,6 +29,8 @@ class HashBatch {
   const engine::Digest& next() { return jobs_[taken_++].digest; }
 
  private:
+  friend class IntegrityBatch;
+
   /// A piece of an input: borrowed, or a stretch of the pool, which may move until `run`.
   struct Piece {
     ByteView borrowed;
@@ -36,6 +38,7 @@ class HashBatch {
     size_t pool_end = 0;
   };
 
+  engine::Pieces pieces_of(size_t input) const;
   void begin(std::string_view label);
   void copy(ByteView bytes);
   void copy_field(ByteView bytes);
@@ -46,6 +49,22 @@ class HashBatch {
   std::vector<std::array<Piece, std::tuple_size_v<engine::Pieces>>> inputs_;
   size_t piece_ = 0;  ///< The piece of the last input that is being written.
   std::vector<engine::DigestJob> jobs_;
+  size_t taken_ = 0;
+};
+
+/// Compares envelopes with the hashes that they carry, in one engine batch, and gives the verdicts
+/// back in the same order. The batch may run on a GPU, so it takes none of the secret inputs.
+class IntegrityBatch {
+ public:
+  /// The envelope's digest, and then each capsule's check. All must be of the right size.
+  void add(const v1::Envelope& envelope);
+
+  void run(const engine::Engine& engine);
+  bool next_is_intact() { return jobs_[taken_++].intact; }
+
+ private:
+  HashBatch inputs_;
+  std::vector<engine::IntegrityJob> jobs_;
   size_t taken_ = 0;
 };
 

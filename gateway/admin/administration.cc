@@ -141,7 +141,8 @@ Result<v1::GetStatsResponse> Administration::get_stats(
   const Counters& counters = context_.counters;
   v1::GetStatsResponse stats;
   stats.set_engine(std::string(engine::name_of(context_.engine.isa())));
-  stats.set_engine_description(context_.engine.description());
+  stats.set_engine_description(context_.engine.description() + ". " +
+                               context_.engine.gpu_description());
   stats.set_cpu_seconds(cpu_seconds());
   stats.set_peak_rss_bytes(peak_rss_bytes());
   stats.set_accepted(counters.accepted);

@@ -21,19 +21,20 @@ size_t usable_cores() {
 
 }  // namespace
 
-Result<std::unique_ptr<Core>> Core::open(Config config, engine::Engine engine,
+Result<std::unique_ptr<Core>> Core::open(Config config, const engine::Engine& engine,
                                          std::unique_ptr<Store> store, const DataKey& master_key,
                                          Clock clock) {
-  std::unique_ptr<Core> core(new Core(std::move(config), std::move(engine), std::move(store),
-                                      master_key, std::move(clock)));
+  std::unique_ptr<Core> core(
+      new Core(std::move(config), engine, std::move(store), master_key, std::move(clock)));
   SMGATE_TRY(core->load());
   return core;
 }
 
-Core::Core(Config config, engine::Engine engine, std::unique_ptr<Store> store,
+Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> store,
            const DataKey& master_key, Clock clock)
     : config_(std::move(config)),
-      engine_(std::move(engine)),
+      engine_(engine.reporting_to(
+          [this](std::string_view name, std::string_view line) { counters_.fault(name, line); })),
       store_(std::move(store)),
       context_{config_, engine_, *store_, counters_, std::move(clock)},
       workers_("crypto", config_.engine.workers != 0 ? config_.engine.workers : usable_cores()),

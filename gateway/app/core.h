@@ -12,7 +12,7 @@ inline constexpr Reason kWrongMasterKey{Code::kFailedPrecondition, "WRONG_MASTER
 /// The whole gateway but its transports and its timer, wired together.
 class Core {
  public:
-  static Result<std::unique_ptr<Core>> open(Config config, engine::Engine engine,
+  static Result<std::unique_ptr<Core>> open(Config config, const engine::Engine& engine,
                                             std::unique_ptr<Store> store, const DataKey& master_key,
                                             Clock clock = system_time);
   Core(const Core&) = delete;
@@ -33,7 +33,7 @@ class Core {
   void drain();
 
  private:
-  Core(Config config, engine::Engine engine, std::unique_ptr<Store> store,
+  Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> store,
        const DataKey& master_key, Clock clock);
   Status load();
 

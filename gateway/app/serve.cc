@@ -35,6 +35,18 @@ Result<Config> configure(const ServeOptions& options) {
   return config;
 }
 
+Result<engine::Engine> start_engine(const Config::Engine& settings) {
+  engine::Options options{
+      .key_table_bytes = settings.key_table_bytes,
+      .gpu = {
+          .use = settings.gpu, .plugins = settings.gpu_plugins, .timeout = settings.gpu_timeout}};
+  if (settings.gpu_min_batch_bytes != 0) options.gpu.min_batch_bytes = settings.gpu_min_batch_bytes;
+  SMGATE_ASSIGN(auto engine, engine::Engine::create(options));
+  log::info("The engine passed its known-answer tests: " + engine.description());
+  log::info(engine.gpu_description());
+  return engine;
+}
+
 /// Blocks the signals that stop the gateway, here and in every thread started from here on.
 sigset_t block_stop_signals() {
   sigset_t signals;
@@ -172,9 +184,7 @@ Status serve(const ServeOptions& options) {
   const sigset_t signals = block_stop_signals();
   allow_many_connections();
 
-  SMGATE_ASSIGN(const auto engine,
-                engine::Engine::create({.key_table_bytes = config.engine.key_table_bytes}));
-  log::info("The engine passed its known-answer tests: " + engine.description());
+  SMGATE_ASSIGN(const auto engine, start_engine(config.engine));
   SMGATE_ASSIGN(DataFolder folder, open_data_folder(config));
   SMGATE_ASSIGN(auto core, Core::open(config, engine, std::move(folder.store), folder.master_key));
   {

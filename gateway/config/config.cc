@@ -124,6 +124,15 @@ Result<log::Level> parse_level(std::string_view value) {
   return kBadConfig(R"(must be "debug", "info", "warning" or "error".)");
 }
 
+using engine::GpuUse;
+
+Result<GpuUse> parse_gpu_use(std::string_view value) {
+  if (value == "auto") return GpuUse::kAuto;
+  if (value == "off") return GpuUse::kOff;
+  if (value == "required") return GpuUse::kRequired;
+  return kBadConfig(R"(must be "auto", "off" or "required".)");
+}
+
 std::map<std::string_view, Section> settings_of(Config& config, const fs::path& folder) {
   const Parser<fs::path> path = [=](std::string_view value) -> Result<fs::path> {
     if (value.empty()) return kBadConfig("must name a path, or be left out.");
@@ -148,7 +157,11 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
        {{"workers", count(engine.workers, 0, 1024)},
         {"batch_items", count(engine.batch_items, 1, 16'384)},
         {"batch_bytes", size(engine.batch_bytes, 64 * kKiB, kGiB)},
-        {"key_table_bytes", size(engine.key_table_bytes, 0, 64 * kGiB)}}},
+        {"key_table_bytes", size(engine.key_table_bytes, 0, 64 * kGiB)},
+        {"gpu", text<GpuUse>(engine.gpu, parse_gpu_use)},
+        {"gpu_plugins", text(engine.gpu_plugins, path)},
+        {"gpu_min_batch_bytes", size(engine.gpu_min_batch_bytes, 0, 64 * kGiB)},
+        {"gpu_timeout", duration(engine.gpu_timeout, 1, 60)}}},
       {"store",
        {{"cache_bytes", size(store.cache_bytes, 8 * kMiB, 1024 * kGiB)},
         {"reserve_bytes", size(store.reserve_bytes, 0, kHuge)}}},

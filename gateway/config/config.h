@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "engine/integrity.h"
 #include "gateway/telemetry/log.h"
 
 namespace smgate::gateway {
@@ -52,6 +53,12 @@ struct Config {
     uint64_t batch_items = 256;
     uint64_t batch_bytes = 8 * kMiB;
     uint64_t key_table_bytes = 64 * kMiB;
+    smgate::engine::GpuUse gpu = smgate::engine::GpuUse::kAuto;
+    std::filesystem::path gpu_plugins;
+    uint64_t gpu_min_batch_bytes = 0;
+    std::chrono::seconds gpu_timeout{2};
+
+    bool operator==(const Engine&) const = default;
   } engine;
 
   struct Store {

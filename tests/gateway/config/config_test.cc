@@ -38,7 +38,7 @@ TEST_F(ConfigFile, TheExampleShowsTheDefaults) {
   EXPECT_EQ(example.server.admin_listen.to_string(), defaults.server.admin_listen.to_string());
   EXPECT_EQ(example.server.drain_timeout, defaults.server.drain_timeout);
   EXPECT_EQ(example.server.session_lifetime, defaults.server.session_lifetime);
-  EXPECT_TRUE(same_numbers(example.engine, defaults.engine));
+  EXPECT_TRUE(example.engine == defaults.engine);
   EXPECT_TRUE(same_numbers(example.store, defaults.store));
   EXPECT_TRUE(same_numbers(example.limits, defaults.limits));
   EXPECT_EQ(example.log.level, defaults.log.level);
@@ -86,6 +86,7 @@ TEST_F(ConfigFile, EveryMistakeNamesItsLineAndCause) {
       {"[engine]\nworkers = -1", "engine.workers must be a whole number from 0 to 1024"},
       {"[engine]\nworkers = 1.5", "must be a whole number"},
       {"[engine]\nworkers = true", "must be a whole number"},
+      {"[engine]\ngpu = \"on\"", R"(must be "auto", "off" or "required")"},
       {"[limits]\nmax_body_bytes = \"65 MiB\"", R"(from "1 B" to "64 MiB")"},
       {"[limits]\nmax_body_bytes = \"3 MB\"", "must be a size in B, KiB"},
       {"[limits]\nmax_stored_bytes = \"16777217 TiB\"", "must be a size"},
