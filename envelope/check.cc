@@ -11,27 +11,27 @@ namespace {
 
 using engine::Digest;
 
-Error malformed(const std::string& problem) {
+Error bad_envelope(const std::string& problem) {
   return reason::kMalformedEnvelope("The envelope " + problem + ".");
 }
 
 Status check_sizes(const v1::Envelope& envelope, const v1::Header& header) {
-  if (envelope.digest().size() != Digest::kSize) return malformed("needs a digest of 32 bytes");
+  if (envelope.digest().size() != Digest::kSize) return bad_envelope("needs a digest of 32 bytes");
   if (envelope.signature().size() != engine::Signature::kSize) {
-    return malformed("needs a signature of 64 bytes, r || s");
+    return bad_envelope("needs a signature of 64 bytes, r || s");
   }
   if (envelope.body().size() < body_overhead(header.suite())) {
-    return malformed("has a body too short for its suite");
+    return bad_envelope("has a body too short for its suite");
   }
   if (header.suite() == v1::SUITE_SM2_DIRECT && !envelope.capsules().empty()) {
-    return malformed("has capsules, which SM2_DIRECT does not use");
+    return bad_envelope("has capsules, which SM2_DIRECT does not use");
   }
   for (const v1::Capsule& capsule : envelope.capsules()) {
     SMGATE_TRY(check_name("capsule's user", capsule.recipient().user()));
     SMGATE_TRY(check_name("capsule's device", capsule.recipient().device()));
     if (capsule.ciphertext().size() != kCapsuleSize || capsule.check().size() != Digest::kSize ||
         capsule.receipt_hash().size() != Digest::kSize) {
-      return malformed(
+      return bad_envelope(
           "needs, in each capsule, 161 bytes of ciphertext (04 || x || y || C3 || C2) and 32 each "
           "of receipt hash and check");
     }

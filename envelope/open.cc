@@ -17,7 +17,7 @@ using engine::Outcome;
 
 /// One envelope on its way through the steps below. Every step runs whatever the one before found,
 /// so that the time taken does not tell which failed.
-struct Work {
+struct Opening {
   OpenJob* job = nullptr;
   const v1::Capsule* capsule = nullptr;  ///< Null in SM2_DIRECT.
   Secret<kCapsulePlaintextSize, struct CapsuleTag> capsule_plaintext;
@@ -44,9 +44,9 @@ Status check_addressee(const OpenJob& job) {
   return {};
 }
 
-void decrypt_sm2(const Engine& engine, std::span<Work> batch) {
+void decrypt_sm2(const Engine& engine, std::span<Opening> batch) {
   std::vector<engine::DecryptJob> jobs;
-  for (Work& work : batch) {
+  for (Opening& work : batch) {
     OpenJob& job = *work.job;
     if (work.direct()) {
       job.message.resize(job.envelope->body().size() - engine::kSm2Overhead);
@@ -60,11 +60,11 @@ void decrypt_sm2(const Engine& engine, std::span<Work> batch) {
   for (size_t i = 0; i < jobs.size(); ++i) batch[i].require(jobs[i].outcome == Outcome::kOk);
 }
 
-void open_gcm_bodies(const Engine& engine, std::span<Work> batch) {
+void open_gcm_bodies(const Engine& engine, std::span<Opening> batch) {
   HashBatch hashes;
   std::vector<ByteView> bindings;
   std::vector<engine::GcmJob> jobs;
-  for (Work& work : batch) {
+  for (Opening& work : batch) {
     const v1::Envelope& envelope = *work.job->envelope;
     ByteReader capsule(work.capsule_plaintext.expose());
     work.key = capsule.fixed<engine::Sm4Key>();
@@ -85,11 +85,11 @@ void open_gcm_bodies(const Engine& engine, std::span<Work> batch) {
   }
 }
 
-void unwrap_direct_bodies(const Engine& engine, std::span<Work> batch) {
+void unwrap_direct_bodies(const Engine& engine, std::span<Opening> batch) {
   HashBatch hashes;
-  for (const Work& work : batch) hashes.add_header_hash(work.job->envelope->header());
+  for (const Opening& work : batch) hashes.add_header_hash(work.job->envelope->header());
   hashes.run(engine);
-  for (Work& work : batch) {
+  for (Opening& work : batch) {
     Bytes& plaintext = work.job->message;
     ByteReader prefix(plaintext);
     work.require(equal_in_constant_time(hashes.next(), prefix.raw(engine::Digest::kSize)));
@@ -102,17 +102,17 @@ void unwrap_direct_bodies(const Engine& engine, std::span<Work> batch) {
   }
 }
 
-void derive_receipts(const Engine& engine, std::span<Work> batch) {
+void derive_receipts(const Engine& engine, std::span<Opening> batch) {
   HashBatch receipts;
-  for (const Work& work : batch) receipts.add_plain(work.salt.expose());
+  for (const Opening& work : batch) receipts.add_plain(work.salt.expose());
   receipts.run(engine);
   HashBatch hashes;
-  for (const Work& work : batch) {
+  for (const Opening& work : batch) {
     work.job->receipt = receipts.next();
     hashes.add_plain(work.job->receipt);
   }
   hashes.run(engine);
-  for (Work& work : batch) {
+  for (Opening& work : batch) {
     const Bytes& announced =
         work.direct() ? work.job->header->direct().receipt_hash() : work.capsule->receipt_hash();
     work.require(equal_in_constant_time(hashes.next(), announced));
@@ -124,7 +124,7 @@ void open_after(decltype(check)& run_checks, const Engine& engine, std::span<Ope
   for (const OpenJob& job : jobs) checks.push_back({job.envelope, job.header, job.signer});
   run_checks(engine, checks);
 
-  std::vector<Work> batch;
+  std::vector<Opening> batch;
   batch.reserve(jobs.size());
   for (size_t i = 0; i < jobs.size(); ++i) {
     OpenJob& job = jobs[i];
@@ -133,14 +133,14 @@ void open_after(decltype(check)& run_checks, const Engine& engine, std::span<Ope
     job.status = checks[i].status ? check_addressee(job) : std::move(checks[i].status);
     if (job.status) batch.push_back({&job, capsule_for(*job.envelope, *job.reader)});
   }
-  const std::span<Work> direct = std::ranges::partition(batch, std::not_fn(&Work::direct));
+  const std::span<Opening> direct = std::ranges::partition(batch, std::not_fn(&Opening::direct));
 
   decrypt_sm2(engine, batch);
   open_gcm_bodies(engine, std::span(batch).first(batch.size() - direct.size()));
   unwrap_direct_bodies(engine, direct);
   derive_receipts(engine, batch);
 
-  for (const Work& work : batch) {
+  for (const Opening& work : batch) {
     if (work.good) continue;
     wipe(work.job->message);
     work.job->message.clear();

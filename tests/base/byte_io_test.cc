@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::literals;
 using Id = FixedBytes<2, struct IdTag>;
-using Key = Secret<2, struct KeyTag>;
+using ShortKey = Secret<2, struct ShortKeyTag>;
 
 Bytes one_of_each() {
   return ByteWriter()
@@ -59,7 +59,7 @@ TEST(ByteReader, NoticesEveryTruncation) {
     reader.u64();
     reader.field();
     reader.field();
-    EXPECT_EQ(reader.fixed<Key>().expose().chars(), "\0\0"sv) << size;
+    EXPECT_EQ(reader.fixed<ShortKey>().expose().chars(), "\0\0"sv) << size;
     EXPECT_FALSE(reader.ok()) << size;
     EXPECT_FALSE(reader.finished()) << size;
   }

@@ -10,23 +10,21 @@
 namespace smgate::test {
 namespace {
 
-using rocksdb::Status;
-
 class UnsyncedLog final : public rocksdb::WritableFile {
  public:
   UnsyncedLog(FaultyDisk& disk, std::unique_ptr<WritableFile> file)
       : disk_(disk), file_(std::move(file)) {}
 
   using WritableFile::Append;
-  Status Append(const rocksdb::Slice& data) override {
+  rocksdb::Status Append(const rocksdb::Slice& data) override {
     unsynced_.append(data.data(), data.size());
-    return Status::OK();
+    return rocksdb::Status::OK();
   }
-  Status Flush() override { return Status::OK(); }
-  Status Close() override { return file_->Close(); }
-  Status Sync() override {
+  rocksdb::Status Flush() override { return rocksdb::Status::OK(); }
+  rocksdb::Status Close() override { return file_->Close(); }
+  rocksdb::Status Sync() override {
     const std::scoped_lock lock(disk_.stall);
-    if (disk_.fail_syncs) return Status::IOError("the test's disk has failed");
+    if (disk_.fail_syncs) return rocksdb::Status::IOError("the test's disk has failed");
     ++disk_.syncs;
     return file_->Append(std::exchange(unsynced_, {}));
   }
@@ -43,9 +41,10 @@ class FaultyEnv final : public rocksdb::EnvWrapper {
 
   const char* Name() const override { return "FaultyEnv"; }
 
-  Status NewWritableFile(const std::string& name, std::unique_ptr<rocksdb::WritableFile>* file,
-                         const rocksdb::EnvOptions& options) override {
-    Status status = target()->NewWritableFile(name, file, options);
+  rocksdb::Status NewWritableFile(const std::string& name,
+                                  std::unique_ptr<rocksdb::WritableFile>* file,
+                                  const rocksdb::EnvOptions& options) override {
+    rocksdb::Status status = target()->NewWritableFile(name, file, options);
     if (status.ok() && name.ends_with(".log")) {
       *file = std::make_unique<UnsyncedLog>(disk_, std::move(*file));
     }
@@ -56,7 +55,7 @@ class FaultyEnv final : public rocksdb::EnvWrapper {
   FaultyDisk& disk_;
 };
 
-void require(const Status& status) {
+void require(const rocksdb::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.ToString());
 }
 

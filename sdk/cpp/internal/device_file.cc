@@ -45,7 +45,7 @@ Status make_private_folder(const fs::path& folder) {
     return kFileError("Cannot make the folder " + folder.string() + ": " +
                       std::generic_category().message(errno) + ".");
   }
-  const int parent = open((folder / "..").c_str(), O_RDONLY | O_CLOEXEC);
+  const int parent = ::open((folder / "..").c_str(), O_RDONLY | O_CLOEXEC);
   const bool synced = parent >= 0 && fsync(parent) == 0;
   if (parent >= 0) close(parent);
   return synced ? Status() : kFileError("Cannot sync the folder above " + folder.string() + ".");

@@ -7,7 +7,7 @@ namespace {
 
 using namespace engine;
 
-struct Message {
+struct Letter {
   KeyPair key;
   Bytes plaintext;
   Bytes ciphertext;
@@ -17,9 +17,9 @@ struct Message {
 class Sm2Cipher : public OnEveryPath {
  protected:
   /// Each has its own key and length, and OpenSSL's ciphertext.
-  std::vector<Message> messages(size_t count) {
-    std::vector<Message> result(count);
-    for (Message& m : result) {
+  std::vector<Letter> messages(size_t count) {
+    std::vector<Letter> result(count);
+    for (Letter& m : result) {
       m.key = seeded.key_pair();
       m.plaintext = seeded.bytes(1 + seeded.below(seeded.below(4) == 0 ? 3000 : 100));
       m.ciphertext = openssl::encrypt(m.key.public_key, m.plaintext);
@@ -27,9 +27,9 @@ class Sm2Cipher : public OnEveryPath {
     return result;
   }
 
-  std::vector<Message> encrypted(std::vector<Message> batch) const {
+  std::vector<Letter> encrypted(std::vector<Letter> batch) const {
     std::vector<EncryptJob> jobs;
-    for (Message& m : batch) {
+    for (Letter& m : batch) {
       m.ciphertext = dirty(m.ciphertext.size());
       jobs.push_back({&m.key.public_key, m.plaintext, writable(m.ciphertext)});
     }
@@ -38,9 +38,9 @@ class Sm2Cipher : public OnEveryPath {
     return batch;
   }
 
-  std::vector<Message> decrypted(std::vector<Message> batch) const {
+  std::vector<Letter> decrypted(std::vector<Letter> batch) const {
     std::vector<DecryptJob> jobs;
-    for (Message& m : batch) {
+    for (Letter& m : batch) {
       m.plaintext = dirty(m.plaintext.size());
       jobs.push_back({&m.key.private_key, m.ciphertext, writable(m.plaintext)});
     }
@@ -49,8 +49,8 @@ class Sm2Cipher : public OnEveryPath {
     return batch;
   }
 
-  void expect_to_decrypt(const std::vector<Message>& batch) const {
-    const std::vector<Message> results = decrypted(batch);
+  void expect_to_decrypt(const std::vector<Letter>& batch) const {
+    const std::vector<Letter> results = decrypted(batch);
     for (size_t i = 0; i < batch.size(); ++i) {
       EXPECT_EQ(results[i].outcome, Outcome::kOk) << i << " of " << batch.size();
       EXPECT_EQ(results[i].plaintext, batch[i].plaintext) << i << " of " << batch.size();
@@ -65,7 +65,7 @@ TEST_P(Sm2Cipher, DecryptsWhatOpenSslEncrypts) {
 
 TEST_P(Sm2Cipher, EncryptsWhatOpenSslDecrypts) {
   for (const size_t size : kBatchSizes) {
-    for (const Message& m : encrypted(messages(size))) {
+    for (const Letter& m : encrypted(messages(size))) {
       EXPECT_EQ(m.outcome, Outcome::kOk);
       EXPECT_EQ(openssl::decrypt(m.key, m.ciphertext), m.plaintext) << "in a batch of " << size;
     }
@@ -73,7 +73,7 @@ TEST_P(Sm2Cipher, EncryptsWhatOpenSslDecrypts) {
 }
 
 TEST_P(Sm2Cipher, DecryptsWithTheSmallestAndLargestKeys) {
-  std::vector<Message> batch;
+  std::vector<Letter> batch;
   for (const Integer& d : {Integer(1), Integer(2), openssl::order() - 2, openssl::order() - 1}) {
     const KeyPair key = openssl::key_pair(d);
     const Bytes plaintext = seeded.bytes(40);
@@ -83,24 +83,24 @@ TEST_P(Sm2Cipher, DecryptsWithTheSmallestAndLargestKeys) {
 }
 
 TEST_P(Sm2Cipher, ABadCiphertextFailsAloneAndYieldsZeros) {
-  const std::vector<Fault<Message>> faults{
-      {"prefix", Outcome::kRejected, [](Message& m) { m.ciphertext[0] = 6; }},
-      {"off the curve", Outcome::kRejected, [](Message& m) { m.ciphertext[64] ^= 1; }},
-      {"zeros", Outcome::kRejected, [](Message& m) { m.ciphertext.replace(1, 64, 64, '\0'); }},
-      {"start of C3", Outcome::kRejected, [](Message& m) { m.ciphertext[65] ^= 1; }},
-      {"end of C3", Outcome::kRejected, [](Message& m) { m.ciphertext[96] ^= 1; }},
-      {"C2", Outcome::kRejected, [](Message& m) { m.ciphertext.back() ^= 1; }},
-      {"other key", Outcome::kRejected, [](Message& m) { m.key = openssl::key_pair(7); }},
-      {"d = 0", Outcome::kBadPrivateKey, [](Message& m) { m.key.private_key = {}; }},
+  const std::vector<Fault<Letter>> faults{
+      {"prefix", Outcome::kRejected, [](Letter& m) { m.ciphertext[0] = 6; }},
+      {"off the curve", Outcome::kRejected, [](Letter& m) { m.ciphertext[64] ^= 1; }},
+      {"zeros", Outcome::kRejected, [](Letter& m) { m.ciphertext.replace(1, 64, 64, '\0'); }},
+      {"start of C3", Outcome::kRejected, [](Letter& m) { m.ciphertext[65] ^= 1; }},
+      {"end of C3", Outcome::kRejected, [](Letter& m) { m.ciphertext[96] ^= 1; }},
+      {"C2", Outcome::kRejected, [](Letter& m) { m.ciphertext.back() ^= 1; }},
+      {"other key", Outcome::kRejected, [](Letter& m) { m.key = openssl::key_pair(7); }},
+      {"d = 0", Outcome::kBadPrivateKey, [](Letter& m) { m.key.private_key = {}; }},
       {"d = n", Outcome::kBadPrivateKey,
-       [](Message& m) { m.key = openssl::key_pair(openssl::order()); }},
-      {"long output", Outcome::kBadLength, [](Message& m) { m.plaintext += 'x'; }},
-      {"short output", Outcome::kBadLength, [](Message& m) { m.ciphertext += 'x'; }},
-      {"no input", Outcome::kBadLength, [](Message& m) { m.ciphertext.clear(); }}};
-  const std::vector<Message> good = messages(18);
+       [](Letter& m) { m.key = openssl::key_pair(openssl::order()); }},
+      {"long output", Outcome::kBadLength, [](Letter& m) { m.plaintext += 'x'; }},
+      {"short output", Outcome::kBadLength, [](Letter& m) { m.ciphertext += 'x'; }},
+      {"no input", Outcome::kBadLength, [](Letter& m) { m.ciphertext.clear(); }}};
+  const std::vector<Letter> good = messages(18);
   for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);
-    std::vector<Message> batch = good;
+    std::vector<Letter> batch = good;
     const size_t bad = seeded.below(batch.size());
     fault.apply(batch[bad]);
     batch = decrypted(batch);
@@ -113,18 +113,18 @@ TEST_P(Sm2Cipher, ABadCiphertextFailsAloneAndYieldsZeros) {
 }
 
 TEST_P(Sm2Cipher, ABadEncryptionFailsAloneAndYieldsZeros) {
-  const std::vector<Fault<Message>> faults{
-      {"prefix", Outcome::kBadPublicKey, [](Message& m) { m.key.public_key[0] = 2; }},
-      {"off the curve", Outcome::kBadPublicKey, [](Message& m) { m.key.public_key[9] ^= 1; }},
-      {"wrong size", Outcome::kBadLength, [](Message& m) { m.ciphertext.pop_back(); }},
-      {"empty", Outcome::kBadLength, [](Message& m) {
+  const std::vector<Fault<Letter>> faults{
+      {"prefix", Outcome::kBadPublicKey, [](Letter& m) { m.key.public_key[0] = 2; }},
+      {"off the curve", Outcome::kBadPublicKey, [](Letter& m) { m.key.public_key[9] ^= 1; }},
+      {"wrong size", Outcome::kBadLength, [](Letter& m) { m.ciphertext.pop_back(); }},
+      {"empty", Outcome::kBadLength, [](Letter& m) {
          m.plaintext.clear();
          m.ciphertext.resize(kSm2Overhead);
        }}};
-  const std::vector<Message> good = messages(18);
+  const std::vector<Letter> good = messages(18);
   for (const auto& fault : faults) {
     SCOPED_TRACE(fault.name);
-    std::vector<Message> batch = good;
+    std::vector<Letter> batch = good;
     const auto bad = static_cast<ptrdiff_t>(seeded.below(batch.size()));
     fault.apply(batch[bad]);
     batch = encrypted(batch);
@@ -136,9 +136,9 @@ TEST_P(Sm2Cipher, ABadEncryptionFailsAloneAndYieldsZeros) {
 }
 
 TEST_P(Sm2Cipher, ALargeBatchForOneKeyNeverRepeatsANonce) {
-  const std::vector<Message> batch = encrypted(std::vector(300, messages(1)[0]));
+  const std::vector<Letter> batch = encrypted(std::vector(300, messages(1)[0]));
   std::set<Bytes> c1s;
-  for (const Message& m : batch) c1s.insert(m.ciphertext.substr(0, PublicKey::kSize));
+  for (const Letter& m : batch) c1s.insert(m.ciphertext.substr(0, PublicKey::kSize));
   EXPECT_EQ(c1s.size(), batch.size());
   expect_to_decrypt(batch);
 }
