@@ -7,6 +7,7 @@ option(SMGATE_BENCHMARKS "Build smgate-bench" ON)
 
 include(cmake/Compiler.cmake)
 include(cmake/Protobuf.cmake)
+include(cmake/Unity.cmake)
 if(SMGATE_GRPC)
   find_package(gRPC CONFIG REQUIRED)
 endif()
@@ -27,3 +28,5 @@ if(SMGATE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+smgate_batch_targets(${PROJECT_SOURCE_DIR})

@@ -6,6 +6,8 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   add_subdirectory(../base base)
 endif()
 
+smgate_compile_folder_as_shipped()
+
 add_library(smgate_engine STATIC
   engine.cc
   cpu/dispatch.cc
@@ -22,6 +24,8 @@ target_link_libraries(smgate_engine PUBLIC smgate_base)
 target_link_options(smgate_engine INTERFACE LINKER:-z,now)
 # Unoptimised kernels are too slow to test with, so sanitizer builds optimise them too.
 target_compile_options(smgate_engine PRIVATE -O2)
+# Stack wiping and constant time rely on calls that the compiler cannot see into.
+set_target_properties(smgate_engine PROPERTIES UNITY_BUILD OFF)
 
 # Adds a kernel, compiled for the instructions that cpu/dispatch.cc checks for before choosing it.
 function(smgate_kernel source)

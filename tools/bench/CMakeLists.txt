@@ -4,6 +4,8 @@ find_library(SMGATE_GCRYPT gcrypt REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(smgate-bench ${sources})
+# What is inlined into one benchmark must not depend on its neighbours.
+set_target_properties(smgate-bench PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(smgate-bench PRIVATE smgate_engine benchmark::benchmark OpenSSL::Crypto
                       ${SMGATE_GCRYPT})
 

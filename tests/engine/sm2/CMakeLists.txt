@@ -1,5 +1,8 @@
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 
+# NDEBUG changes the layout of the field types, which these tests share with the engine.
+smgate_compile_folder_as_shipped()
+
 add_library(sm2_oracle STATIC oracle.cc)
 target_compile_options(sm2_oracle PRIVATE -O0)
 target_link_libraries(sm2_oracle PUBLIC smgate_engine PRIVATE OpenSSL::Crypto)
@@ -30,7 +33,7 @@ smgate_test(sm2_test
   LIBRARIES sm2_oracle sm2_probes scripted_random)
 
 # The rest examine the object code that ships, which a sanitizer or a debug build would change.
-if(SMGATE_SANITIZE OR NOT CMAKE_BUILD_TYPE STREQUAL "Release")
+if(SMGATE_SANITIZE OR NOT CMAKE_BUILD_TYPE MATCHES "^(Release|Dev)$")
   return()
 endif()
 
