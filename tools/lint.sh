@@ -18,13 +18,22 @@ before each, such as nice.
 END
 }
 
-# Sets `chosen` to the files whose paths match the regular expression. False if there are none.
+# Sets `chosen` to the files whose paths match the Perl regular expression. False if none does.
 choose() {
-  mapfile -t chosen < <(printf '%s\n' "${files[@]}" | grep -E "$1")
+  mapfile -t chosen < <(printf '%s\n' "${files[@]}" | grep -P "$1")
   ((${#chosen[@]} > 0))
 }
 
-chosen_folders() { dirname "${chosen[@]}" | sort -u; }
+# Prints the nearest folder above each chosen file that holds the named file, each folder once.
+chosen_projects() {
+  local folder
+  for folder in $(dirname "${chosen[@]}"); do
+    until [[ -e $folder/$1 || $folder == . ]]; do folder=$(dirname "$folder"); done
+    echo "$folder"
+  done | sort -u
+}
+
+self_test() { report=$(python3 -B "tools/ci/$1_test.py" 2>&1) || die "$report"; }
 
 check_format() {
   choose '\.(cc|h)$' || return 0
@@ -48,7 +57,7 @@ check_proto() {
 
 check_includes() {
   choose '\.(cc|h)$|^tools/ci/includes' || return 0
-  report=$(python3 -B tools/ci/includes_test.py 2>&1) || die "$report"
+  self_test includes
   python3 -B tools/ci/includes.py "${chosen[@]}"
 }
 
@@ -57,8 +66,12 @@ check_python() {
   export RUFF_NO_CACHE=true
   if $fix; then ruff format --quiet "${chosen[@]}"; else ruff format --diff --quiet "${chosen[@]}"; fi
   ruff check --quiet "${chosen[@]}"
-  for folder in $(chosen_folders); do
-    mypy --strict --no-error-summary --cache-dir "$cache/mypy" "$folder"/*.py
+  # Tests need no type annotations.
+  choose '^(?!(.*/)?tests/|.*_test\.py$).*\.py$' || return 0
+  local sources=("${chosen[@]}")
+  for folder in $(dirname "${sources[@]}" | sort -u); do
+    mapfile -t chosen < <(printf '%s\n' "${sources[@]}" | grep -xE "$folder/[^/]+")
+    mypy --strict --no-error-summary --cache-dir "$cache/mypy" "${chosen[@]}"
   done
 }
 
@@ -69,17 +82,24 @@ check_go() {
   if $fix; then gofmt -w "${chosen[@]}"; fi
   changes=$(gofmt -d "${chosen[@]}" 2>&1) || true
   [[ -z $changes ]] || die "$changes"
-  for folder in $(chosen_folders); do (cd "$folder" && go vet .); done
+  for module in $(chosen_projects go.mod); do (cd "$module" && go vet ./...); done
 }
 
 check_tidy() {
+  if choose '^tools/ci/tidy|^\.clang-tidy$'; then self_test tidy; fi
   choose '\.(cc|h)$' || return 0
   tools/setup.sh build test
-  [[ -f build/build.ninja ]] || configure release
-  ninja -C build --quiet build.ninja >/dev/null
-  ninja -C build -t targets all | sed -n 's/^\(generated\/.*\.h\): .*/\1/p' |
-    xargs -r ninja -C build -j1 >/dev/null
-  python3 -B tools/ci/tidy.py --cache "$cache/tidy" --jobs "$(job_count)" "${chosen[@]}"
+  # Only the release build compiles everything, but another that is here will do for a few files.
+  local build=build
+  if ((${#paths[@]} > 0)) && [[ ! -f build/build.ninja && -f build-dev/build.ninja ]]; then
+    build='build-dev'
+  fi
+  [[ -f $build/build.ninja ]] || configure release
+  ninja -C $build --quiet build.ninja >/dev/null
+  ninja -C $build -t targets all | sed -n 's/^\(generated\/.*\.h\): .*/\1/p' |
+    xargs -r ninja -C $build -j1 >/dev/null
+  python3 -B tools/ci/tidy.py --build $build --cache "$cache/tidy" --jobs "$(job_count)" \
+    "${chosen[@]}"
 }
 
 fix=false

@@ -18,8 +18,9 @@ declare -A groups=(
   [test]="valgrind=valgrind python3=python3 openssl=openssl"
   [lint]="
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
-    shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
+    clang-tools-19=clang-scan-deps-19 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
   [go]="golang-go=go ca-certificates"
+  [java]="default-jdk-headless=javac maven=mvn ca-certificates"
   [bench]="python3=python3 python3-venv"
   [neon]="g++-aarch64-linux-gnu=aarch64-linux-gnu-g++ qemu-user=qemu-aarch64"
   [bochs]="
@@ -37,7 +38,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   build   compiler and libraries       go      the Go toolchain
   test    what the tests run           neon    ARM cross-compiler and QEMU
   lint    formatters and linters       bochs   Bochs, and a kernel at $cache/vmlinuz
-  bench   what tools/bench.sh runs
+  bench   what tools/bench.sh runs     java    a JDK and Maven
 END
 }
 
@@ -62,8 +63,8 @@ is_found() {
 
 is_present() {
   local package=${1%%=*}
-  # Any Go on the PATH is as new as Debian's.
-  if [[ $system == debian && $package != golang-go ]]; then
+  # Go and Java are often installed by hand, and those on the PATH are the ones that will run.
+  if [[ $system == debian && ! $package =~ ^(golang-go|default-jdk-headless|maven)$ ]]; then
     is_installed "$package"
   else
     [[ $1 != *=* ]] || is_found "${1#*=}"

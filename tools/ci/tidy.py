@@ -1,28 +1,39 @@
 """Runs clang-tidy on the given files, skipping those that have passed before.
 
-A pass is remembered under a hash of clang-tidy's version and configuration, the file's flags, and
-the content of the file and all that it includes. The checkout's own path is no part of the hash,
+Most of clang-tidy's time goes on library headers, so the sources of one target are joined end to
+end and linted as one. Joining, unlike including, keeps them in the main file, which is all that
+some checks look at.
+
+A source's pass is remembered under a hash of clang-tidy's version and configuration, its flags, and
+the content of the source and all that it includes. The checkout's own path is no part of the hash,
 so clones share results. Run it from the root of a configured checkout, as tools/lint.sh does.
 """
 
 import argparse
+import bisect
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path.cwd()
-BUILD = ROOT / "build"
 TIDY = "clang-tidy-19"
 CLANG = "clang++-19"
+SCAN = "clang-scan-deps-19"
 GCC_ONLY_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
+# readability-duplicate-include forgets what it has seen whenever a macro changes.
+SEPARATOR = "\n#undef SMGATE_NEXT_SOURCE\n"
 
 
 @dataclass(frozen=True)
@@ -30,26 +41,35 @@ class Unit:
     """One way in which the build compiles one source file."""
 
     source: Path
+    target: str
     flags: tuple[str, ...]
+    batched: bool
 
 
 def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, cwd=BUILD, capture_output=True, text=True, errors="replace")
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
 
 
-def read_units() -> list[Unit]:
-    """Everything that the build compiles, less generated code."""
-    units = []
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
+def read_units(build: Path) -> Iterator[Unit]:
+    """Everything that the build's C++ compiler compiles, less generated code."""
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
         words = shlex.split(entry["command"])
+        output = words.index("-o")
+        target = words[output + 1].partition(".dir/")[0]
         # Warnings are the compiler's job, and GCC's are not all known to Clang.
-        flags = [word for word in words[1 : words.index("-o")] if not word.startswith("-W")]
-        members = [source]
-        if source.parent.name == "Unity":
-            members = [Path(name) for name in re.findall('#include "(.*)"', source.read_text())]
-        units += [Unit(path, (*flags, "-w")) for path in members if not path.is_relative_to(BUILD)]
-    return list(dict.fromkeys(units))
+        flags = (*(word for word in words[1:output] if not word.startswith("-W")), "-w")
+        if file.is_relative_to(build / "batches"):
+            for name in re.findall('#include "(.*)"', file.read_text()):
+                yield Unit(ROOT / name, target, flags, batched=True)
+        elif file.suffix == ".cc" and not file.is_relative_to(build):
+            yield Unit(file, target, flags, batched=False)
+
+
+@functools.cache
+def known_to_clang(flags: tuple[str, ...]) -> tuple[str, ...]:
+    refused = GCC_ONLY_FLAG.findall(run(CLANG, *flags, "-###", "-xc++", "-c", os.devnull).stderr)
+    return tuple(flag for flag in flags if flag not in refused)
 
 
 def source_including(header: Path, files: set[Path], sources: set[Path]) -> Path | None:
@@ -57,7 +77,7 @@ def source_including(header: Path, files: set[Path], sources: set[Path]) -> Path
     reached, frontier = {header}, {header}
     while frontier:
         patterns = [f'-e#include "{path.relative_to(ROOT)}"' for path in frontier]
-        found = run("git", "-C", ROOT, "grep", "--untracked", "-lF", *patterns).stdout
+        found = run("git", "grep", "--untracked", "-lF", *patterns).stdout
         frontier = {ROOT / line for line in found.splitlines()} - reached
         reached |= frontier
     return min(
@@ -67,72 +87,133 @@ def source_including(header: Path, files: set[Path], sources: set[Path]) -> Path
     )
 
 
-@functools.cache
-def hash_of(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
-
-
-@functools.cache
-def settings_for(folder: Path) -> str:
-    version = re.findall(r"version \S+", run(TIDY, "--version").stdout)
-    config = run(TIDY, "--dump-config", folder / "any.cc", "--").stdout
-    return "".join(version) + re.sub(r"(?m)^User:.*$", "", config)
-
-
-def lint(unit: Unit, cache: Path) -> tuple[str, str]:
-    """Returns "cached", "passed" or "failed", and the findings."""
-    flags = list(unit.flags)
-    while (scan := run(CLANG, *flags, "-M", "-MT", "unit", unit.source)).returncode != 0:
-        refused = set(GCC_ONLY_FLAG.findall(scan.stderr)).intersection(flags)
-        if not refused:
-            return "failed", scan.stderr
-        flags = [flag for flag in flags if flag not in refused]
-    inputs = shlex.split(scan.stdout.replace("\\\n", " "))[1:]
-
-    names = "\n".join([settings_for(unit.source.parent), *flags, *inputs])
-    key = hashlib.sha256(names.replace(str(ROOT), "").encode())
-    for name in inputs:
-        key.update(hash_of(BUILD / name))
-    stamp = cache / key.hexdigest()
-    if stamp.exists():
-        return "cached", ""
-
-    launcher = shlex.split(os.environ.get("SMGATE_TIDY_LAUNCHER", ""))
-    tidy = run(*launcher, TIDY, "--quiet", unit.source, "--", *flags)
-    if tidy.returncode != 0:
-        return "failed", tidy.stdout or tidy.stderr
-    # A file that was edited during the run may not be the one that passed.
-    if all(hash_of(BUILD / name) == hash_of.__wrapped__(BUILD / name) for name in inputs):
-        stamp.touch()
-    return "passed", ""
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("files", type=Path, nargs="+")
-    arguments = parser.parse_args()
-    cache = arguments.cache.resolve()
-    cache.mkdir(parents=True, exist_ok=True)
-
-    units = read_units()
+def choose_units(units: list[Unit], files: set[Path]) -> list[Unit]:
     sources = {unit.source for unit in units}
-    files = {ROOT / file for file in arguments.files}
     wanted = files & sources
     for file in sorted(files - sources):
         if file.suffix == ".h" and (source := source_including(file, wanted, sources)):
             wanted.add(source)
         else:
             print(f"clang-tidy: skipping {file.relative_to(ROOT)}, which this build does not use")
+    return [unit for unit in units if unit.source in wanted]
 
-    counts = {"passed": 0, "cached": 0, "failed": 0}
-    chosen = [unit for unit in units if unit.source in wanted]
+
+def scan_inputs(units: list[Unit], jobs: int) -> dict[Unit, list[str]]:
+    """The files that each unit reads."""
+    commands = [
+        {
+            "directory": str(ROOT),
+            "file": str(unit.source),
+            "arguments": [CLANG, *known_to_clang(unit.flags), f"-o{i}", "-c", str(unit.source)],
+        }
+        for i, unit in enumerate(units)
+    ]
+    with tempfile.NamedTemporaryFile("w") as database:
+        json.dump(commands, database)
+        database.flush()
+        scan = run(SCAN, f"-compilation-database={database.name}", "-j", str(jobs))
+    if scan.returncode != 0:
+        sys.exit(scan.stderr)
+    rules = (rule.split(": ", 1) for rule in scan.stdout.replace("\\\n", " ").splitlines())
+    return {units[int(i)]: shlex.split(names) for i, names in rules}
+
+
+@functools.cache
+def hash_of(name: str) -> bytes:
+    return hashlib.sha256(Path(name).read_bytes()).digest()
+
+
+@functools.cache
+def settings() -> str:
+    version = re.findall(r"version \S+", run(TIDY, "--version").stdout)
+    return "".join(version) + (ROOT / ".clang-tidy").read_text()
+
+
+def key_of(unit: Unit, inputs: list[str]) -> str:
+    key = hashlib.sha256(
+        "\n".join([settings(), *unit.flags, *inputs]).replace(str(ROOT), "").encode()
+    )
+    for name in inputs:
+        key.update(hash_of(name))
+    return key.hexdigest()
+
+
+def lint_joined(units: list[Unit]) -> str | None:
+    """Returns the findings, placed in the sources that they came from, or None for a pass."""
+    texts = [unit.source.read_text("utf-8") + SEPARATOR for unit in units]
+    starts = list(itertools.accumulate((text.count("\n") for text in texts), initial=0))
+
+    def place(line: int) -> tuple[Path, int]:
+        i = bisect.bisect_left(starts, line) - 1
+        return units[i].source.relative_to(ROOT), line - starts[i]
+
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".cc") as joined:
+        joined.write("".join(texts))
+        joined.flush()
+        tidy = run(
+            *shlex.split(os.environ.get("SMGATE_TIDY_LAUNCHER", "")),
+            *(TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", joined.name),
+            *("--", *known_to_clang(units[0].flags)),
+        )
+    if tidy.returncode == 0:
+        return None
+    findings = tidy.stdout or tidy.stderr or f"{TIDY} ended with status {tidy.returncode}.\n"
+    findings = re.sub(
+        re.escape(joined.name) + r":(\d+)",
+        lambda match: ":".join(map(str, place(int(match[1])))),
+        findings,
+    )
+    # The line numbers beside quoted code are those of the joined file.
+    return re.sub(r"(?m)^[ \d]{5,} \|", "      |", findings)
+
+
+def lint(units: list[Unit]) -> list[tuple[list[Unit], str | None]]:
+    findings = lint_joined(units)
+    # Private names may clash between sources that the build never compiles together.
+    if findings and "[clang-diagnostic-error]" in findings and not units[0].batched:
+        return [([unit], lint_joined([unit])) for unit in units]
+    return [(units, findings)]
+
+
+def group(units: list[Unit]) -> list[list[Unit]]:
+    """Largest first, so that the last to finish is a short one."""
+    groups = defaultdict(list)
+    for unit in sorted(units, key=lambda unit: unit.source):
+        groups[unit.target, unit.flags, unit.batched].append(unit)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    arguments.cache.mkdir(parents=True, exist_ok=True)
+
+    units = list(read_units(ROOT / arguments.build))
+    units = choose_units(units, {ROOT / file for file in arguments.files})
+    inputs = scan_inputs(units, arguments.jobs) if units else {}
+    stamps = {unit: arguments.cache / key_of(unit, inputs[unit]) for unit in units}
+    stale = [unit for unit in units if not stamps[unit].exists()]
+
+    counts = Counter(passed=0, cached=len(units) - len(stale), failed=0)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for verdict, findings in pool.map(functools.partial(lint, cache=cache), chosen):
-            counts[verdict] += 1
-            print(findings, end="", flush=True)
-    print("clang-tidy:", ", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+        for linted, findings in itertools.chain.from_iterable(pool.map(lint, group(stale))):
+            counts["failed" if findings else "passed"] += len(linted)
+            if findings:
+                print(findings, end="", flush=True)
+                continue
+            # A file that was edited during the run may not be the one that passed.
+            names = {name for unit in linted for name in inputs[unit]}
+            if all(hash_of(name) == hash_of.__wrapped__(name) for name in names):
+                for unit in linted:
+                    stamps[unit].touch()
+    print(
+        "clang-tidy: {passed} sources passed, {cached} had passed before, "
+        "and {failed} failed, alone or with their neighbours".format_map(counts)
+    )
     return 1 if counts["failed"] else 0
 
 
