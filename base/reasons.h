@@ -14,22 +14,32 @@ inline constexpr Reason kRevoked{Code::kUnauthenticated, "REVOKED"};
 inline constexpr Reason kLoginFailed{Code::kUnauthenticated, "LOGIN_FAILED"};
 inline constexpr Reason kLoginTimedOut{Code::kDeadlineExceeded, "LOGIN_TIMED_OUT"};
 inline constexpr Reason kNotAllowed{Code::kPermissionDenied, "NOT_ALLOWED"};
+inline constexpr Reason kSuspended{Code::kPermissionDenied, "SUSPENDED"};
+inline constexpr Reason kNotAMember{Code::kPermissionDenied, "NOT_A_MEMBER"};
 
 // The request.
 inline constexpr Reason kBadRequest{Code::kInvalidArgument, "BAD_REQUEST"};
 inline constexpr Reason kBadName{Code::kInvalidArgument, "BAD_NAME"};
 inline constexpr Reason kBadKey{Code::kInvalidArgument, "BAD_KEY"};
 inline constexpr Reason kTooLarge{Code::kInvalidArgument, "TOO_LARGE"};
+inline constexpr Reason kBadCiphertext{Code::kInvalidArgument, "BAD_CIPHERTEXT"};
+inline constexpr Reason kBadPassword{Code::kInvalidArgument, "BAD_PASSWORD"};
+inline constexpr Reason kAbortedWithBatch{Code::kAborted, "ABORTED_WITH_BATCH"};
 
 // The directory.
 inline constexpr Reason kUnknownTenant{Code::kNotFound, "UNKNOWN_TENANT"};
 inline constexpr Reason kUnknownUser{Code::kNotFound, "UNKNOWN_USER"};
 inline constexpr Reason kUnknownDevice{Code::kNotFound, "UNKNOWN_DEVICE"};
 inline constexpr Reason kUnknownToken{Code::kNotFound, "UNKNOWN_TOKEN"};
+inline constexpr Reason kUnknownGroup{Code::kNotFound, "UNKNOWN_GROUP"};
+inline constexpr Reason kUnknownKey{Code::kNotFound, "UNKNOWN_KEY"};
 inline constexpr Reason kTenantExists{Code::kAlreadyExists, "TENANT_EXISTS"};
 inline constexpr Reason kDeviceExists{Code::kAlreadyExists, "DEVICE_EXISTS"};
+inline constexpr Reason kKeyExists{Code::kAlreadyExists, "KEY_EXISTS"};
 inline constexpr Reason kTooManyDevices{Code::kFailedPrecondition, "TOO_MANY_DEVICES"};
 inline constexpr Reason kWrongCustody{Code::kFailedPrecondition, "WRONG_CUSTODY"};
+inline constexpr Reason kWrongKeyVersion{Code::kFailedPrecondition, "WRONG_KEY_VERSION"};
+inline constexpr Reason kIsArchive{Code::kFailedPrecondition, "IS_ARCHIVE"};
 
 // The envelope.
 inline constexpr Reason kMalformedEnvelope{Code::kInvalidArgument, "MALFORMED_ENVELOPE"};
@@ -47,12 +57,20 @@ inline constexpr Reason kIdReused{Code::kAlreadyExists, "ID_REUSED"};
 inline constexpr Reason kSenderRetired{Code::kFailedPrecondition, "SENDER_RETIRED"};
 inline constexpr Reason kNoDevices{Code::kFailedPrecondition, "NO_DEVICES"};
 inline constexpr Reason kWrongDevices{Code::kFailedPrecondition, "WRONG_DEVICES"};
+inline constexpr Reason kArchiveRequired{Code::kFailedPrecondition, "ARCHIVE_REQUIRED"};
 inline constexpr Reason kBadReceipt{Code::kInvalidArgument, "BAD_RECEIPT"};
 inline constexpr Reason kWrongEpoch{Code::kFailedPrecondition, "WRONG_EPOCH"};
+inline constexpr Reason kFeedMismatch{Code::kFailedPrecondition, "FEED_MISMATCH"};
+
+// Attachments.
+inline constexpr Reason kUnknownAttachment{Code::kNotFound, "UNKNOWN_ATTACHMENT"};
+inline constexpr Reason kUploadUnfinished{Code::kFailedPrecondition, "UPLOAD_UNFINISHED"};
+inline constexpr Reason kBadChunk{Code::kInvalidArgument, "BAD_CHUNK"};
 
 // Room.
 inline constexpr Reason kMailboxFull{Code::kResourceExhausted, "MAILBOX_FULL"};
 inline constexpr Reason kQuotaExceeded{Code::kResourceExhausted, "QUOTA_EXCEEDED"};
+inline constexpr Reason kRateLimited{Code::kResourceExhausted, "RATE_LIMITED"};
 inline constexpr Reason kDiskFull{Code::kResourceExhausted, "DISK_FULL"};
 inline constexpr Reason kOverloaded{Code::kResourceExhausted, "OVERLOADED"};
 

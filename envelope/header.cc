@@ -49,6 +49,7 @@ Status check_suite(const v1::Header& header) {
       return {};
     case v1::SUITE_SM2_DIRECT:
       if (!header.key_commitment().empty()) return malformed("has a key commitment but no key");
+      if (header.has_group()) return malformed("addresses a group in a suite for one device");
       if (header.direct().key_version() == 0 ||
           header.direct().receipt_hash().size() != engine::Digest::kSize) {
         return malformed("needs a direct recipient, with a key version and a 32-byte receipt hash");
@@ -58,6 +59,30 @@ Status check_suite(const v1::Header& header) {
       return reason::kUnsupportedVersion("Suite " + std::to_string(header.suite()) +
                                          " is unknown; use SM2_SM4_GCM or SM2_DIRECT.");
   }
+}
+
+Status check_class(const v1::Header& header) {
+  switch (header.delivery_class()) {
+    case v1::DELIVERY_CLASS_DURABLE:
+      return {};
+    case v1::DELIVERY_CLASS_TRANSIENT:
+      if (!header.receipt_wanted() && header.attachment_ids().empty()) return {};
+      return malformed("is transient, and so can have no receipt and no attachment");
+    default:
+      return reason::kUnsupportedVersion("Delivery class " +
+                                         std::to_string(header.delivery_class()) +
+                                         " is unknown; use DURABLE or TRANSIENT.");
+  }
+}
+
+Status check_attachment_ids(const v1::Header& header) {
+  if (header.attachment_ids_size() > kMaxAttachments) {
+    return reason::kTooLarge("A message may have at most 64 attachments.");
+  }
+  for (const Bytes& id : header.attachment_ids()) {
+    if (id.size() != AttachmentId::kSize) return malformed("needs attachment ids of 16 bytes");
+  }
+  return {};
 }
 
 }  // namespace
@@ -78,14 +103,11 @@ Status check_header(const v1::Header& header) {
                                        std::to_string(header.version()) + "; only 1 is known.");
   }
   SMGATE_TRY(check_suite(header));
-  if (header.delivery_class() != v1::DELIVERY_CLASS_DURABLE) {
-    return reason::kUnsupportedVersion("Delivery class " + std::to_string(header.delivery_class()) +
-                                       " is unknown; use DELIVERY_CLASS_DURABLE.");
-  }
+  SMGATE_TRY(check_class(header));
   SMGATE_TRY(check_name("tenant", header.tenant()));
   SMGATE_TRY(check_name("sending user", header.sender().user()));
   SMGATE_TRY(check_name("sending device", header.sender().device()));
-  SMGATE_TRY(check_name("addressee", header.user()));
+  SMGATE_TRY(check_name("addressee", header.has_group() ? header.group() : header.user()));
   if (header.signing_key_version() == 0) return malformed("names no signing key");
   if (header.message_id().size() != MessageId::kSize) {
     return malformed("needs a message id of 16 bytes");
@@ -97,7 +119,7 @@ Status check_header(const v1::Header& header) {
   if (header.metadata().size() > kMaxMetadataBytes) {
     return reason::kTooLarge("The metadata is longer than 1,024 bytes; put it in the message.");
   }
-  return {};
+  return check_attachment_ids(header);
 }
 
 Status check_name(std::string_view what, std::string_view name, size_t max_bytes) {
@@ -120,9 +142,9 @@ size_t body_overhead(v1::Suite suite) {
 }
 
 v1::Role role_of(const v1::Header& header, std::string_view user) {
-  if (user == header.user()) return v1::ROLE_RECIPIENT;
+  if (header.has_user() && user == header.user()) return v1::ROLE_RECIPIENT;
   if (user == header.sender().user()) return v1::ROLE_SENDER_COPY;
-  return v1::ROLE_UNSPECIFIED;
+  return header.has_group() ? v1::ROLE_RECIPIENT : v1::ROLE_UNSPECIFIED;
 }
 
 v1::Address make_address(std::string_view user, std::string_view device) {

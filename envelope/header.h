@@ -21,8 +21,13 @@ Status check_name(std::string_view what, std::string_view name, size_t max_bytes
 /// How much longer a body is than its message.
 size_t body_overhead(v1::Suite suite);
 
-/// Why `user`'s devices get this envelope, or ROLE_UNSPECIFIED if they should not.
+/// Why `user`'s devices get this envelope, or ROLE_UNSPECIFIED if only an archive should. The
+/// header does not show who is in a group, so anyone passes for a member.
 v1::Role role_of(const v1::Header& header, std::string_view user);
+
+inline bool is_transient(const v1::Header& header) {
+  return header.delivery_class() == v1::DELIVERY_CLASS_TRANSIENT;
+}
 
 v1::Address make_address(std::string_view user, std::string_view device);
 bool same_address(const v1::Address& a, const v1::Address& b);

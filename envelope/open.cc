@@ -5,6 +5,7 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "envelope/attachment.h"
 #include "envelope/check.h"
 #include "envelope/hashes.h"
 #include "envelope/header.h"
@@ -40,7 +41,7 @@ Status check_addressee(const OpenJob& job) {
   if (job.header->tenant() != job.tenant) {
     return reason::kWrongAddressee("The envelope belongs to another tenant.");
   }
-  SMGATE_TRY(key_version_for(*job.envelope, *job.header, *job.reader));
+  SMGATE_TRY(key_version_for(*job.envelope, *job.header, *job.reader, job.archive));
   return {};
 }
 
@@ -130,6 +131,8 @@ void open_after(decltype(check)& run_checks, const Engine& engine, std::span<Ope
     OpenJob& job = jobs[i];
     job.message.clear();
     job.receipt = {};
+    job.body_key = {};
+    job.attachments.clear();
     job.status = checks[i].status ? check_addressee(job) : std::move(checks[i].status);
     if (job.status) batch.push_back({&job, capsule_for(*job.envelope, *job.reader)});
   }
@@ -141,7 +144,10 @@ void open_after(decltype(check)& run_checks, const Engine& engine, std::span<Ope
   derive_receipts(engine, batch);
 
   for (const Opening& work : batch) {
-    if (work.good) continue;
+    if (work.good && unpack_content(*work.job->header, work.job->message, work.job->attachments)) {
+      work.job->body_key = work.key;
+      continue;
+    }
     wipe(work.job->message);
     work.job->message.clear();
     work.job->receipt = {};
@@ -153,13 +159,13 @@ void open_after(decltype(check)& run_checks, const Engine& engine, std::span<Ope
 }  // namespace
 
 Result<uint32_t> key_version_for(const v1::Envelope& envelope, const v1::Header& header,
-                                 const v1::Address& reader) {
+                                 const v1::Address& reader, bool archive) {
   const v1::Role role = role_of(header, reader.user());
   if (header.suite() == v1::SUITE_SM2_DIRECT) {
     if (role == v1::ROLE_RECIPIENT && header.direct().device() == reader.device()) {
       return header.direct().key_version();
     }
-  } else if (role != v1::ROLE_UNSPECIFIED) {
+  } else if (role != v1::ROLE_UNSPECIFIED || archive) {
     if (const v1::Capsule* capsule = capsule_for(envelope, reader)) return capsule->key_version();
   }
   return reason::kWrongAddressee("The envelope is not for " + to_string(reader) + ".");

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 #include "engine/engine.h"
@@ -17,16 +18,19 @@ struct OpenJob {
   std::string_view tenant{};                  ///< The reader's.
   const v1::Address* reader = nullptr;
   const engine::PrivateKey* key = nullptr;  ///< The reader's key that `key_version_for` names.
+  bool archive = false;  ///< The reader opens other people's mail as well as its own.
 
   /// Whatever goes wrong once the private key is in use is the same error, CANNOT_OPEN.
   Status status{};
-  Bytes message{};         ///< Empty unless `status` is ok.
-  ReceiptValue receipt{};  ///< Zero unless `status` is ok.
+  Bytes message{};            ///< Empty unless `status` is ok.
+  ReceiptValue receipt{};     ///< Zero unless `status` is ok.
+  engine::Sm4Key body_key{};  ///< Zero unless `status` is ok, and in SM2_DIRECT.
+  std::vector<v1::Attachment> attachments{};
 };
 
 /// Which of the reader's encryption keys opens the envelope; WRONG_ADDRESSEE if it is not for them.
 Result<uint32_t> key_version_for(const v1::Envelope& envelope, const v1::Header& header,
-                                 const v1::Address& reader);
+                                 const v1::Address& reader, bool archive = false);
 
 /// Runs `check`, then decrypts, and checks the addressee, the capsule's binding, the key
 /// commitment, the tag and the receipt's hash. The caller still has to refuse an envelope that has

@@ -4,6 +4,7 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "envelope/attachment.h"
 #include "envelope/hashes.h"
 #include "envelope/header.h"
 
@@ -26,7 +27,9 @@ struct Work {
   SealJob* job = nullptr;
   engine::Sm4Key key;
   std::vector<Share> shares;
+  Bytes content{};  ///< The message and its attachments, if it has any.
 
+  ByteView plaintext() const { return job->attachments.empty() ? job->message : ByteView(content); }
   bool direct() const { return job->header.suite() == v1::SUITE_SM2_DIRECT; }
 };
 
@@ -37,6 +40,11 @@ Status prepare(SealJob& job) {
   if (header.suite() == v1::SUITE_UNSPECIFIED) header.set_suite(v1::SUITE_SM2_SM4_GCM);
   if (header.delivery_class() == v1::DELIVERY_CLASS_UNSPECIFIED) {
     header.set_delivery_class(v1::DELIVERY_CLASS_DURABLE);
+  }
+  header.clear_attachment_ids();
+  for (const v1::Attachment& attachment : job.attachments) {
+    SMGATE_TRY(check_attachment(attachment));
+    header.add_attachment_ids(attachment.id());
   }
   const Bytes blank(engine::Digest::kSize, '\0');
   if (header.suite() == v1::SUITE_SM2_DIRECT) {
@@ -105,7 +113,7 @@ void finish_headers(const Engine& engine, std::span<Work> batch) {
       header.set_key_commitment(commitments.next().copy());
     }
     work.job->envelope.set_header(header.SerializeAsString());
-    work.job->envelope.mutable_body()->resize(work.job->message.size() +
+    work.job->envelope.mutable_body()->resize(work.plaintext().size() +
                                               body_overhead(header.suite()));
   }
 }
@@ -119,7 +127,7 @@ void encrypt_gcm_bodies(const Engine& engine, std::span<Work> batch) {
   std::vector<engine::GcmJob> jobs;
   for (const Work& work : batch) {
     v1::Envelope& envelope = work.job->envelope;
-    jobs.push_back({&work.key, kBodyNonce, envelope.header(), work.job->message,
+    jobs.push_back({&work.key, kBodyNonce, envelope.header(), work.plaintext(),
                     writable(*envelope.mutable_body())});
   }
   engine.seal(jobs);
@@ -139,10 +147,10 @@ void encrypt_direct_bodies(const Engine& engine, std::span<Work> batch) {
   std::vector<engine::EncryptJob> jobs;
   for (size_t i = 0; i < batch.size(); ++i) {
     SealJob& job = *batch[i].job;
-    plaintexts[i] = ByteWriter(kDirectPrefixSize + job.message.size())
+    plaintexts[i] = ByteWriter(kDirectPrefixSize + batch[i].plaintext().size())
                         .raw(hashes.next())
                         .raw(batch[i].shares[0].salt.expose())
-                        .raw(job.message)
+                        .raw(batch[i].plaintext())
                         .take();
     jobs.push_back({&job.recipients[0].key, plaintexts[i], writable(*job.envelope.mutable_body())});
   }
@@ -236,6 +244,7 @@ void seal(const Engine& engine, std::span<SealJob> jobs) {
     job.status = prepare(job);
     if (!job.status) continue;
     batch.push_back({&job, engine::Sm4Key::random(), std::vector<Share>(job.recipients.size())});
+    if (!job.attachments.empty()) batch.back().content = pack_content(job.message, job.attachments);
   }
   const std::span<Work> direct = std::ranges::partition(batch, std::not_fn(&Work::direct));
   const std::span<Work> hybrid = std::span(batch).first(batch.size() - direct.size());
@@ -247,6 +256,7 @@ void seal(const Engine& engine, std::span<SealJob> jobs) {
   digest_and_sign(engine, batch);
   encrypt_capsules(engine, hybrid);
   add_checks(engine, hybrid);
+  for (Work& work : batch) wipe(work.content);
 
   // A job that failed on the way has a valid signature on an envelope that some device cannot open.
   for (SealJob& job : jobs) {

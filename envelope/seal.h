@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "base/result.h"
 #include "engine/engine.h"
@@ -18,13 +19,14 @@ struct Recipient {
 
 struct SealJob {
   /// The caller sets the tenant, sender, signing key version, addressee, message id, times, and
-  /// whatever it wants of the suite, metadata and receipt. Sealing fills in the rest.
+  /// whatever it wants of the suite, class, metadata and receipt. Sealing fills in the rest.
   v1::Header header;
   ByteView message{};
   const engine::KeyPair* signing_key = nullptr;
   const ReceiptKey* receipt_key = nullptr;
   /// In SUITE_SM2_DIRECT exactly one, a device of the addressee.
   std::span<const Recipient> recipients{};
+  std::vector<v1::Attachment> attachments{};
 
   Status status{};
   v1::Envelope envelope;  ///< Empty unless `status` is ok.

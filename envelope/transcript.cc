@@ -22,4 +22,18 @@ engine::Digest login_transcript(const engine::Engine& engine, LoginRole signer,
   return engine.digest(transcript.view());
 }
 
+engine::Digest rotation_transcript(const engine::Engine& engine, std::string_view tenant,
+                                   const v1::Address& device, uint32_t version,
+                                   ByteView signing_key, ByteView encryption_key) {
+  return engine.digest(ByteWriter()
+                           .field("smgate/v1/rotation"sv)
+                           .field(tenant)
+                           .field(device.user())
+                           .field(device.device())
+                           .field(ByteWriter().u32(version).view())
+                           .field(signing_key)
+                           .field(encryption_key)
+                           .view());
+}
+
 }  // namespace smgate::envelope

@@ -13,4 +13,9 @@ enum class LoginRole { kGateway, kDevice };
 engine::Digest login_transcript(const engine::Engine& engine, LoginRole signer,
                                 const v1::Hello& hello, const v1::Challenge& challenge);
 
+/// What a device's previous signing key signs, to endorse the keys of `version` (docs/envelope.md).
+engine::Digest rotation_transcript(const engine::Engine& engine, std::string_view tenant,
+                                   const v1::Address& device, uint32_t version,
+                                   ByteView signing_key, ByteView encryption_key);
+
 }  // namespace smgate::envelope

@@ -7,10 +7,12 @@ namespace smgate::envelope {
 inline constexpr uint32_t kVersion = 1;
 inline constexpr size_t kMaxNameBytes = 128;
 inline constexpr size_t kMaxMetadataBytes = 1024;
+inline constexpr int kMaxAttachments = 64;
 /// Leaves room for fields that this build does not know.
 inline constexpr size_t kMaxHeaderBytes = 8192;
 
 using MessageId = FixedBytes<16, struct MessageIdTag>;
+using AttachmentId = FixedBytes<16, struct AttachmentIdTag>;
 
 /// Known only to the sender and one device, which proves that it opened a message by hashing it.
 using Salt = Secret<16, struct SaltTag>;

@@ -94,6 +94,14 @@ Result<v1::ListTenantsResponse> Administration::list_tenants(
   return response;
 }
 
+Result<v1::UpdateTenantResponse> Administration::update_tenant(
+    const v1::UpdateTenantRequest& request) const {
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.update(request));
+  v1::UpdateTenantResponse response;
+  *response.mutable_tenant() = tenant->settings();
+  return response;
+}
+
 Result<v1::CreateTokenResponse> Administration::create_token(
     const v1::CreateTokenRequest& request) const {
   SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));

@@ -64,6 +64,7 @@ struct Config {
   struct Store {
     uint64_t cache_bytes = 128 * kMiB;
     uint64_t reserve_bytes = 512 * kMiB;
+    uint64_t scrub_bytes_per_second = 4 * kMiB;
   } store;
 
   struct Limits {
@@ -76,6 +77,9 @@ struct Config {
     uint64_t max_mailbox_depth = 100'000;
     uint64_t max_stored_bytes = 8 * kGiB;
     std::chrono::seconds retention = std::chrono::days(30);
+    uint64_t messages_per_second = 0;
+    uint64_t bytes_per_second = 0;
+    uint64_t max_attachment_bytes = 2 * kGiB;
     uint64_t max_window = 4096;
     uint64_t max_streams_per_caller = 64;
     uint64_t stream_buffer_bytes = 4 * kMiB;

@@ -30,7 +30,7 @@ void hash_requests(const engine::Engine& engine, std::span<DraftJob> jobs) {
 v1::Header header_for(const DraftJob& job, Time now, Time default_expiry) {
   const v1::Draft& draft = *job.draft;
   v1::Header header;
-  header.set_tenant(job.tenant->settings().name());
+  header.set_tenant(job.tenant->name());
   *header.mutable_sender() = job.sender->address;
   header.set_signing_key_version(job.sender->signing_keys.current().version);
   header.set_user(draft.user());

@@ -45,7 +45,7 @@ void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
     keyed.push_back(&job);
     opens.push_back({.envelope = &job.delivery->envelope(),
                      .header = job.header,
-                     .tenant = job.tenant->settings().name(),
+                     .tenant = job.tenant->name(),
                      .reader = &job.reader->address,
                      .key = &key->pair.private_key});
   }

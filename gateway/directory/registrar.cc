@@ -141,7 +141,7 @@ Result<v1::CreateInvitationResponse> Registrar::create_invitation(
   v1::CreateInvitationResponse response;
   v1::Invitation& invitation = *response.mutable_invitation();
   *invitation.mutable_contact() = identity_.front()->contact;
-  invitation.set_tenant(tenant.settings().name());
+  invitation.set_tenant(tenant.name());
   *invitation.mutable_device() = address;
   invitation.set_code(code);
   invitation.set_expires_at_ms(to_unix_ms(expires_at));
@@ -214,7 +214,7 @@ Status Registrar::add_device(const Tenant& tenant, const v1::DeviceSpec& spec, U
     device.signing_keys.push_back({.pair = engine.generate_key()});
     device.encryption_keys.push_back({.pair = engine.generate_key()});
   } else {
-    return reason::kWrongCustody("Tenant \"" + tenant.settings().name() +
+    return reason::kWrongCustody("Tenant \"" + tenant.name() +
                                  "\" was not created with gateway custody allowed.");
   }
   withdraw_invitation(user, spec.name());

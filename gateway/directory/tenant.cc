@@ -7,6 +7,46 @@ namespace smgate::gateway {
 namespace {
 
 constexpr uint32_t kMaxWeight = 1000;
+constexpr std::chrono::seconds kMaxRetention = std::chrono::days(3650);
+
+Status check_settings(const v1::Tenant& settings) {
+  if (settings.weight() == 0 || settings.weight() > kMaxWeight) {
+    return reason::kBadRequest("A weight is from 1 to 1,000.");
+  }
+  if (settings.limits().retention_seconds() > kMaxRetention.count()) {
+    return reason::kBadRequest("Mail can be kept for at most 3,650 days.");
+  }
+  return {};
+}
+
+/// A limit that is left to the configuration shows as unset.
+v1::Tenant settings_in(const records::Tenant& record) {
+  v1::Tenant settings;
+  settings.set_name(record.name());
+  settings.set_gateway_custody(record.gateway_custody());
+  settings.set_weight(record.weight());
+  v1::TenantLimits& limits = *settings.mutable_limits();
+  if (record.messages_per_second() != 0)
+    limits.set_messages_per_second(record.messages_per_second());
+  if (record.bytes_per_second() != 0) limits.set_bytes_per_second(record.bytes_per_second());
+  if (record.max_stored_bytes() != 0) limits.set_max_stored_bytes(record.max_stored_bytes());
+  if (record.max_mailbox_depth() != 0) limits.set_max_mailbox_depth(record.max_mailbox_depth());
+  if (record.retention_seconds() != 0) limits.set_retention_seconds(record.retention_seconds());
+  return settings;
+}
+
+records::Tenant record_of(const v1::Tenant& settings) {
+  records::Tenant record;
+  record.set_name(settings.name());
+  record.set_gateway_custody(settings.gateway_custody());
+  record.set_weight(settings.weight());
+  record.set_messages_per_second(settings.limits().messages_per_second());
+  record.set_bytes_per_second(settings.limits().bytes_per_second());
+  record.set_max_stored_bytes(settings.limits().max_stored_bytes());
+  record.set_max_mailbox_depth(settings.limits().max_mailbox_depth());
+  record.set_retention_seconds(settings.limits().retention_seconds());
+  return record;
+}
 
 Tenant::Keys derive_keys(const engine::Engine& engine, const DataKey& key) {
   return {
@@ -18,7 +58,10 @@ Tenant::Keys derive_keys(const engine::Engine& engine, const DataKey& key) {
 }  // namespace
 
 Tenant::Tenant(const Context& context, TenantId id, v1::Tenant settings, const DataKey& data_key)
-    : id_(id),
+    : context_(context),
+      id_(id),
+      name_(settings.name()),
+      data_key_(data_key),
       settings_(std::move(settings)),
       keys_(derive_keys(context.engine, data_key)),
       vault_(context.engine, context.store.records(), id, data_key),
@@ -29,6 +72,40 @@ Status Tenant::load() {
   SMGATE_TRY(vault_.open());
   SMGATE_TRY(directory_.load());
   return grants_.load();
+}
+
+v1::Tenant Tenant::settings() const {
+  const std::scoped_lock lock(settings_mutex_);
+  return settings_;
+}
+
+Allowance Tenant::allowance() const {
+  const Config::Limits& usual = context_.config.limits;
+  const auto own_or = [](uint64_t own, uint64_t otherwise) { return own != 0 ? own : otherwise; };
+  const std::scoped_lock lock(settings_mutex_);
+  const v1::TenantLimits& own = settings_.limits();
+  return {{own_or(own.messages_per_second(), usual.messages_per_second),
+           own_or(own.bytes_per_second(), usual.bytes_per_second)},
+          {own_or(own.max_stored_bytes(), usual.max_stored_bytes),
+           static_cast<uint32_t>(own_or(own.max_mailbox_depth(), usual.max_mailbox_depth))},
+          own.retention_seconds() != 0 ? std::chrono::seconds(own.retention_seconds())
+                                       : usual.retention};
+}
+
+Share Tenant::share() const {
+  const std::scoped_lock lock(settings_mutex_);
+  return {id_, settings_.weight()};
+}
+
+Status Tenant::charge(uint64_t messages, uint64_t bytes) const {
+  const auto delay = throttle_.charge(allowance().rates, context_.now(), messages, bytes);
+  if (delay.count() == 0) return {};
+  return reason::kRateLimited("The tenant is over its rate of messages or bytes; wait and retry.",
+                              delay);
+}
+
+std::chrono::milliseconds Tenant::rate_delay() const {
+  return throttle_.wait(allowance().rates, context_.now());
 }
 
 void Tenant::set_revocation_listener(std::function<void()> listener) {
@@ -46,11 +123,7 @@ Status Tenants::load() {
     SMGATE_ASSIGN(auto record, parse_record<records::Tenant>(bytes));
     const auto data_key = take_secret<DataKey>(*record.mutable_data_key());
     if (!data_key) return unreadable_record();
-    v1::Tenant settings;
-    settings.set_name(record.name());
-    settings.set_gateway_custody(record.gateway_custody());
-    settings.set_weight(record.weight());
-    SMGATE_TRY(install(TenantId{id}, std::move(settings), *data_key));
+    SMGATE_TRY(install(TenantId{id}, settings_in(record), *data_key));
     return {};
   });
 }
@@ -59,7 +132,7 @@ Result<TenantRef> Tenants::create(v1::Tenant settings) {
   SMGATE_TRY(
       envelope::check_name("tenant", settings.name(), context_.config.limits.max_name_bytes));
   if (settings.weight() == 0) settings.set_weight(1);
-  if (settings.weight() > kMaxWeight) return reason::kBadRequest("A weight is from 1 to 1,000.");
+  SMGATE_TRY(check_settings(settings));
 
   const std::scoped_lock lock(create_mutex_);
   if (find(settings.name())) {
@@ -67,16 +140,31 @@ Result<TenantRef> Tenants::create(v1::Tenant settings) {
   }
   const auto id = random_id<TenantId>();
   const DataKey data_key = DataKey::random();
-  records::Tenant record;
-  record.set_name(settings.name());
-  record.set_gateway_custody(settings.gateway_custody());
-  record.set_weight(settings.weight());
+  SMGATE_TRY(save(id, settings, data_key));
+  log::info("Created tenant \"" + settings.name() + "\"");
+  return install(id, settings_in(record_of(settings)), data_key);
+}
+
+Result<TenantRef> Tenants::update(const v1::UpdateTenantRequest& request) {
+  const std::scoped_lock lock(create_mutex_);
+  SMGATE_ASSIGN(TenantRef tenant, find(request.name()));
+  v1::Tenant settings = tenant->settings();
+  if (request.has_gateway_custody()) settings.set_gateway_custody(request.gateway_custody());
+  if (request.has_weight()) settings.set_weight(request.weight());
+  settings.mutable_limits()->MergeFrom(request.limits());
+  SMGATE_TRY(check_settings(settings));
+  SMGATE_TRY(save(tenant->id(), settings, tenant->data_key_));
+  const std::scoped_lock settings_lock(tenant->settings_mutex_);
+  tenant->settings_ = settings_in(record_of(settings));
+  return tenant;
+}
+
+Status Tenants::save(TenantId id, const v1::Tenant& settings, const DataKey& data_key) {
+  records::Tenant record = record_of(settings);
   record.set_data_key(data_key.expose().copy());
   Bytes bytes = record.SerializeAsString();
   wipe(*record.mutable_data_key());
-  SMGATE_TRY(deployment_.write({RecordKind::kTenant, number_of(id), std::move(bytes)}));
-  log::info("Created tenant \"" + settings.name() + "\"");
-  return install(id, std::move(settings), data_key);
+  return deployment_.write({RecordKind::kTenant, number_of(id), std::move(bytes)});
 }
 
 Result<TenantRef> Tenants::find(std::string_view name) const {
@@ -105,7 +193,7 @@ Result<TenantRef> Tenants::install(TenantId id, v1::Tenant settings, const DataK
   auto tenant = std::make_shared<Tenant>(context_, id, std::move(settings), data_key);
   SMGATE_TRY(tenant->load());
   const std::unique_lock lock(mutex_);
-  by_name_[tenant->settings().name()] = tenant;
+  by_name_[tenant->name()] = tenant;
   by_id_[id] = tenant;
   return tenant;
 }

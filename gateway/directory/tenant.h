@@ -2,12 +2,20 @@
 
 #include "envelope/types.h"
 #include "gateway/batcher/fair_queue.h"
+#include "gateway/batcher/throttle.h"
 #include "gateway/batcher/turns.h"
 #include "gateway/context.h"
 #include "gateway/directory/directory.h"
 #include "gateway/directory/grants.h"
 
 namespace smgate::gateway {
+
+/// The limits in force for one tenant: its own, or else those of the configuration.
+struct Allowance {
+  Throttle::Rates rates;
+  Quota quota;
+  std::chrono::seconds retention{};
+};
 
 /// One tenant: its keys and its directory. Thread-safe.
 class Tenant {
@@ -23,8 +31,10 @@ class Tenant {
   Status load();
 
   TenantId id() const { return id_; }
-  const v1::Tenant& settings() const { return settings_; }
-  Share share() const { return {id_, settings_.weight()}; }
+  const std::string& name() const { return name_; }
+  v1::Tenant settings() const;
+  Allowance allowance() const;
+  Share share() const;
   const Keys& keys() const { return keys_; }
   const Vault& vault() const { return vault_; }
 
@@ -37,13 +47,25 @@ class Tenant {
   /// addressed under a directory that is changing, and a long import cannot starve it.
   Turns& turns() { return turns_; }
 
+  /// Counts work against the tenant's rates, or refuses it with RATE_LIMITED.
+  Status charge(uint64_t messages, uint64_t bytes) const;
+  /// How long `charge` will go on refusing.
+  std::chrono::milliseconds rate_delay() const;
+
   /// `listener` is called after a device or a token has been revoked.
   void set_revocation_listener(std::function<void()> listener);
   void announce_revocation();
 
  private:
+  friend class Tenants;
+
+  const Context& context_;
   TenantId id_;
+  std::string name_;
+  DataKey data_key_;
+  mutable std::mutex settings_mutex_;  ///< Guards `settings_`.
   v1::Tenant settings_;
+  mutable Throttle throttle_;
   Keys keys_;
   Vault vault_;
   Directory directory_;
@@ -65,6 +87,8 @@ class Tenants {
   Status load();
   /// Blocks until the tenant is on disk.
   Result<TenantRef> create(v1::Tenant settings);
+  /// Blocks until the change is on disk.
+  Result<TenantRef> update(const v1::UpdateTenantRequest& request);
 
   Result<TenantRef> find(std::string_view name) const;
   /// Null if there is none.
@@ -72,6 +96,7 @@ class Tenants {
   std::vector<TenantRef> list_after(std::string_view name, size_t count = SIZE_MAX) const;
 
  private:
+  Status save(TenantId id, const v1::Tenant& settings, const DataKey& data_key);
   Result<TenantRef> install(TenantId id, v1::Tenant settings, const DataKey& data_key);
 
   const Context& context_;

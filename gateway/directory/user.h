@@ -31,6 +31,9 @@ struct Device {
   v1::Address address;
   bool gateway_custody = false;
   bool revoked = false;
+  bool archive = false;    ///< Never together with `revoked`.
+  bool suspended = false;  ///< Its user is.
+  bool deleted = false;    ///< Its user was. It is revoked, and has only public signing keys.
   KeyRing signing_keys;
   KeyRing encryption_keys;
 

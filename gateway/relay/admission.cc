@@ -38,7 +38,7 @@ Result<DeviceRef> find_sender(const Caller& caller, const v1::Address& sender) {
 Result<Candidate> screen_envelope(const Config::Limits& limits, Applicant& applicant) {
   const v1::Envelope& envelope = applicant.submission->envelope();
   SMGATE_ASSIGN(v1::Header header, envelope::parse_header(envelope.header()));
-  if (header.tenant() != applicant.caller->tenant->settings().name()) return not_covered();
+  if (header.tenant() != applicant.caller->tenant->name()) return not_covered();
   SMGATE_ASSIGN(DeviceRef sender, find_sender(*applicant.caller, header.sender()));
   if (sender->signing_keys.find(header.signing_key_version()) == nullptr) {
     return reason::kBadSignature("The sender has no signing key of the version that it names.");

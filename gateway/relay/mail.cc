@@ -153,7 +153,7 @@ std::vector<Posted> unseal(const Context& context, const Tenant& tenant,
     DeviceRef device = tenant.directory().owner_of(item.mailbox);
     if (!device || std::holds_alternative<Damaged>(mail->content)) {
       context.counters.fault("damaged_mail", "Delivery " + std::to_string(item.sequence) +
-                                                 " of tenant \"" + tenant.settings().name() +
+                                                 " of tenant \"" + tenant.name() +
                                                  "\" is damaged in the store");
     }
     if (device) posted.push_back({item.sequence, std::move(device), mail, item.copy});

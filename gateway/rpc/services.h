@@ -137,6 +137,11 @@ class AdminRpc final : public v1::AdminService::CallbackService {
     return run(call, core_.readers, &Administration::list_tenants, in, out);
   }
 
+  Unary* UpdateTenant(Call* call, const v1::UpdateTenantRequest* in,
+                      v1::UpdateTenantResponse* out) override {
+    return run(call, core_.clerks, &Administration::update_tenant, in, out);
+  }
+
   Unary* CreateToken(Call* call, const v1::CreateTokenRequest* in,
                      v1::CreateTokenResponse* out) override {
     return run(call, core_.clerks, &Administration::create_token, in, out);

@@ -10,40 +10,22 @@
 
 namespace smgate::gateway {
 
-/// It carries bytes, not messages, because gRPC reports a request that does not parse as if the
-/// client had closed its side, and such a client deserves to be told.
+// They carry bytes, not messages, because gRPC reports a request that does not parse as if the
+// client had closed its side, and such a client deserves to be told.
 using RawReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+using RawWriter = grpc::ServerWriteReactor<grpc::ByteBuffer>;
 
-/// Joins a gRPC stream to the core.
+/// Joins a gRPC stream to the core: all but the reading, which differs with the kind of call.
 ///
 /// Lifetime: gRPC's claim on the reactor is `self_`, given up in OnDone; the core's is its
 /// OutletPtr, which may last longer. OnDone comes only after Finish, and `mutex_` makes sure that
 /// no operation starts after Finish, so the core's late calls touch nothing of gRPC's.
 ///
 /// Cancellation: the reactor finishes at once, by itself. The core hears of it through `on_end`.
-template <class Request, class Response>
-class StreamReactor final : public RawReactor, public Outlet<Response> {
+template <class Raw, class Request, class Response>
+class Responder : public Raw, public Outlet<Response> {
  public:
-  /// `open(outlet)` gives the core's half, or the reason to refuse the call. gRPC runs no reaction
-  /// before it has been handed the result.
-  template <class Open>
-  static RawReactor* serve(Call* call, Open open) {
-    const auto reactor = std::make_shared<StreamReactor>(*call);
-    reactor->self_ = reactor;
-    if (Result<InletPtr<Request>> inlet = open(reactor)) {
-      reactor->inlet_ = *std::move(inlet);
-    } else {
-      reactor->abort(inlet.error());
-    }
-    return reactor.get();
-  }
-
-  explicit StreamReactor(Call& call) : call_(call) {}
-
-  void read_next() override {
-    const std::scoped_lock lock(mutex_);
-    if (!ending_) StartRead(&incoming_);
-  }
+  explicit Responder(Call& call) : call_(call) {}
 
   void write(const Response& response, size_t credit) override {
     Outgoing outgoing{.credit = credit};
@@ -74,19 +56,31 @@ class StreamReactor final : public RawReactor, public Outlet<Response> {
     pump();
   }
 
- private:
-  static constexpr auto kGrace = std::chrono::milliseconds(500);
+ protected:
+  /// `open(outlet)` gives the core's half, or the reason to refuse the call. gRPC runs no reaction
+  /// before it has been handed the reactor. False if the call is refused.
+  template <class Open>
+  bool connect(std::shared_ptr<Responder> self, Open& open) {
+    self_ = std::move(self);
+    Result<InletPtr<Request>> inlet = open(self_);
+    if (!inlet) {
+      abort(inlet.error());
+      return false;
+    }
+    inlet_ = *std::move(inlet);
+    return true;
+  }
 
-  struct Outgoing {
-    grpc::ByteBuffer bytes;
-    size_t credit = 0;
-  };
+  template <class Operation>
+  void unless_ending(Operation start) {
+    const std::scoped_lock lock(mutex_);
+    if (!ending_) start();
+  }
 
-  void OnReadDone(bool ok) override {
-    if (!ok) return inlet_->on_input_end({});
-    const size_t wire_bytes = incoming_.Length();
+  void pass_on(grpc::ByteBuffer& bytes) {
+    const size_t wire_bytes = bytes.Length();
     Request request;
-    if (grpc::SerializationTraits<Request>::Deserialize(&incoming_, &request).ok()) {
+    if (grpc::SerializationTraits<Request>::Deserialize(&bytes, &request).ok()) {
       inlet_->on_request(std::move(request), wire_bytes);
     } else {
       inlet_->on_input_end(reason::kBadRequest("The request is not a valid " +
@@ -94,6 +88,16 @@ class StreamReactor final : public RawReactor, public Outlet<Response> {
                                                "; its text fields must be UTF-8."));
     }
   }
+
+  void pass_on_end() { inlet_->on_input_end({}); }
+
+ private:
+  static constexpr auto kGrace = std::chrono::milliseconds(500);
+
+  struct Outgoing {
+    grpc::ByteBuffer bytes;
+    size_t credit = 0;
+  };
 
   void OnWriteDone(bool ok) override {
     size_t credit = 0;
@@ -120,17 +124,16 @@ class StreamReactor final : public RawReactor, public Outlet<Response> {
     if (!queue_.empty()) {
       writing_ = std::move(queue_.front());
       queue_.pop_front();
-      StartWrite(&writing_->bytes);
+      this->StartWrite(&writing_->bytes);
     } else if (ending_) {
       finished_ = true;
-      Finish(to_grpc(call_, *ending_));
+      this->Finish(to_grpc(call_, *ending_));
     }
   }
 
   Call& call_;
-  std::shared_ptr<StreamReactor> self_;
+  std::shared_ptr<Responder> self_;
   InletPtr<Request> inlet_;
-  grpc::ByteBuffer incoming_;
 
   std::mutex mutex_;  ///< Guards the five below.
   std::deque<Outgoing> queue_;
@@ -138,6 +141,46 @@ class StreamReactor final : public RawReactor, public Outlet<Response> {
   std::optional<Status> ending_;
   std::optional<std::chrono::steady_clock::time_point> aborted_at_;
   bool finished_ = false;
+};
+
+/// A call with a stream each way.
+template <class Request, class Response>
+class StreamReactor final : public Responder<RawReactor, Request, Response> {
+ public:
+  using Responder<RawReactor, Request, Response>::Responder;
+
+  template <class Open>
+  static RawReactor* serve(Call* call, Open open) {
+    const auto reactor = std::make_shared<StreamReactor>(*call);
+    reactor->connect(reactor, open);
+    return reactor.get();
+  }
+
+  void read_next() override {
+    this->unless_ending([this] { this->StartRead(&incoming_); });
+  }
+
+ private:
+  void OnReadDone(bool ok) override { ok ? this->pass_on(incoming_) : this->pass_on_end(); }
+
+  grpc::ByteBuffer incoming_;
+};
+
+/// A call with one request and a stream of responses. The core gets the request unasked, and after
+/// it neither another nor the end of its input.
+template <class Request, class Response>
+class WatchReactor final : public Responder<RawWriter, Request, Response> {
+ public:
+  using Responder<RawWriter, Request, Response>::Responder;
+
+  template <class Open>
+  static RawWriter* serve(Call* call, grpc::ByteBuffer request, Open open) {
+    const auto reactor = std::make_shared<WatchReactor>(*call);
+    if (reactor->connect(reactor, open)) reactor->pass_on(request);
+    return reactor.get();
+  }
+
+  void read_next() override {}
 };
 
 }  // namespace smgate::gateway

@@ -1,4 +1,4 @@
-"""docs/envelope.md and docs/login.md, implemented a second time to hold the C++ to them.
+"""docs/envelope.md, attachments.md and login.md, implemented a second time to hold the SDKs to them.
 
 write-vectors    rewrites docs/vectors/
 check-vectors    fails unless docs/vectors/ and the pages' examples are what this script makes
@@ -32,6 +32,7 @@ from primitives import (
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 HYBRID, DIRECT = 1, 2
 NONCE = bytes(12)
+CHUNK = 65_536
 TENANT = "acme"
 SENT_AT_MS = 1_767_225_600_000
 DAY_MS = 86_400_000
@@ -81,6 +82,8 @@ class Device:
 SENDER = Device("alice", "phone")
 SENDERS_LAPTOP = Device("alice", "laptop")
 READER = Device("李雷", "desk", key_version=2)
+ARCHIVE = Device("records", "vault")
+GROUP = "研发"
 RECEIPT_KEY = fixed("receipt key")
 SIGNER = SENDER.keys("signing")
 
@@ -97,10 +100,11 @@ def share(identifier: bytes, reader: Device) -> Trace:
     return vars(reader) | reader.keys("encryption") | {"salt_input": data} | receipts
 
 
-def header(suite: int, identifier: bytes, rest: dict[int, int | bytes]) -> bytes:
+def header(suite: int, identifier: bytes, rest: dict[int, int | bytes], group: str = "") -> bytes:
+    addressee: dict[int, int | bytes] = {7: group.encode()} if group else {6: READER.user.encode()}
     return (
-        encode({1: 1, 2: suite, 3: TENANT.encode()})
-        + encode({4: SENDER.address(), 5: 1, 6: READER.user.encode(), 8: identifier})
+        encode({1: 1, 2: suite, 3: TENANT.encode(), 4: SENDER.address(), 5: 1})
+        + encode(addressee | {8: identifier})
         + encode({9: SENT_AT_MS, 10: SENT_AT_MS + DAY_MS, 11: 1, 12: 1})
         + encode(rest)
     )
@@ -127,15 +131,56 @@ def capsule(t: Trace, reader: Device) -> Trace:
     return c
 
 
+def finish_hybrid(t: Trace, plaintext: bytes, readers: list[Device]) -> Trace:
+    t["body"] = b"".join(sm4_gcm("encrypt", t["sk"], NONCE, t["header"], plaintext))
+    sign(t)
+    t["readers"] = [capsule(t, reader) for reader in readers]
+    capsules = b"".join(encode({5: reader.pop("capsule")}) for reader in t["readers"])
+    return t | {"envelope": serialise(t) + capsules}
+
+
 def seal_hybrid(name: str, message: bytes) -> Trace:
     t: Trace = message_id(name) | {"message": message, "metadata": b"text", "sk": fixed("sk", 16)}
     t |= hashed("key_commitment", fields("key", t["message_id"], t["sk"]))
     t["header"] = header(HYBRID, t["message_id"], {14: t["metadata"], 15: t["key_commitment"]})
-    t["body"] = b"".join(sm4_gcm("encrypt", t["sk"], NONCE, t["header"], message))
-    sign(t)
-    t["readers"] = [capsule(t, READER), capsule(t, SENDERS_LAPTOP)]
-    capsules = b"".join(encode({5: reader.pop("capsule")}) for reader in t["readers"])
-    return t | {"envelope": serialise(t) + capsules}
+    return finish_hybrid(t, message, [READER, SENDERS_LAPTOP])
+
+
+def attachment(size: int) -> Trace:
+    """Leaves out the ciphertext of long chunks, which their digests pin down."""
+    identifier, key = fixed(f"attachment {size}", 16), fixed(f"attachment key {size}", 16)
+    data = bytes(n % 251 for n in range(size))
+    associated = fields("attachment", identifier, size.to_bytes(8))
+    chunks = []
+    for index, at in enumerate(range(0, max(size, 1), CHUNK)):
+        nonce = index.to_bytes(12)
+        ciphertext = b"".join(sm4_gcm("encrypt", key, nonce, associated, data[at : at + CHUNK]))
+        shown = {"ciphertext": ciphertext} if len(ciphertext) < 100 else {}
+        chunks.append(shown | {"digest": sm3(fields("chunk", identifier, index, ciphertext))})
+    joined = b"".join(chunk["digest"] for chunk in chunks)
+    t: Trace = {"id": identifier, "key": key, "size": size, "associated": associated}
+    t["chunks"] = chunks
+    return t | hashed("digest", fields("chunks", identifier, size.to_bytes(8), joined))
+
+
+def seal_for_group(name: str, message: bytes) -> Trace:
+    file = {part: attachment(5)[part] for part in ("id", "key", "size", "digest")}
+    file["name"] = "报告.txt"
+    t: Trace = message_id(name) | {"group": GROUP, "message": message, "attachment": file}
+    t["sk"] = fixed("group sk", 16)
+    t |= hashed("key_commitment", fields("key", t["message_id"], t["sk"]))
+    t["header"] = header(HYBRID, t["message_id"], {13: file["id"], 15: t["key_commitment"]}, GROUP)
+    described = encode({1: file["id"], 2: file["key"], 3: file["size"], 4: file["digest"]})
+    t["content"] = encode({1: message, 2: described + encode({5: file["name"].encode()})})
+    return finish_hybrid(t, t["content"], [READER, SENDERS_LAPTOP, ARCHIVE])
+
+
+def rotation() -> Trace:
+    t: Trace = {"version": 2} | key_pair("signing", "next signing key")
+    t |= key_pair("encryption", "next encryption key")
+    who = (TENANT, SENDER.user, SENDER.device)
+    t |= hashed("transcript", fields("rotation", *who, 2, t["signing_key"], t["encryption_key"]))
+    return t | sm2_sign(SIGNER["signing_private_key"], t["transcript"], fixed("endorsing"))
 
 
 def seal_direct(name: str, message: bytes) -> Trace:
@@ -198,6 +243,8 @@ def envelope_vectors() -> Trace:
         "expires_at_ms": SENT_AT_MS + DAY_MS,
         "sm2_sm4_gcm": seal_hybrid("42", "Hello, 世界".encode()),
         "sm2_direct": seal_direct("order/订单-7", b"For one device only."),
+        "group": seal_for_group("43", b"See the report."),
+        "rotation": rotation(),
     }
 
 
@@ -247,7 +294,9 @@ def login_vectors() -> Trace:
 
 def vector_files() -> dict[Path, str]:
     files = {}
-    for name, vectors in {"envelope": envelope_vectors(), "login": login_vectors()}.items():
+    attachments = {"attachments": [attachment(size) for size in (0, 5, 2 * CHUNK + 7)]}
+    pages = {"envelope": envelope_vectors(), "attachments": attachments, "login": login_vectors()}
+    for name, vectors in pages.items():
         text = json.dumps(vectors, indent=2, ensure_ascii=False, default=bytes.hex)
         files[DOCS / "vectors" / f"{name}.json"] = text + "\n"
     return files
