@@ -43,7 +43,26 @@ std::vector<Result<v1::User>> call_in_batches(
 
 }  // namespace
 
-std::vector<Result<v1::User>> Directory::put_users(std::span<const v1::UserSpec> users) const {
+std::vector<Result<v1::User>> Directory::put_users(std::span<const v1::UserSpec> users,
+                                                   const PutOptions& options) const {
+  if (options.all_or_nothing || options.dry_run) {
+    v1::PutUsersRequest request;
+    request.mutable_users()->Add(users.begin(), users.end());
+    request.set_all_or_nothing(options.all_or_nothing);
+    request.set_dry_run(options.dry_run);
+    const auto response = Caller(connection_, tenant_)
+                              .call<v1::PutUsersResponse>("DirectoryService/PutUsers", request);
+    if (!response) return {users.size(), response.error()};
+    if (std::cmp_not_equal(response->results_size(), users.size())) {
+      return {users.size(), kBadAnswer("The gateway did not give one result for each user.")};
+    }
+    std::vector<Result<v1::User>> results;
+    for (const v1::UserResult& result : response->results()) {
+      results.push_back(result.has_user() ? Result<v1::User>(result.user())
+                                          : envelope::from_proto(result.error()));
+    }
+    return results;
+  }
   return call_in_batches<v1::PutUsersResponse>(Caller(connection_, tenant_),
                                                "DirectoryService/PutUsers", users,
                                                &v1::PutUsersRequest::mutable_users);

@@ -7,6 +7,13 @@
 
 namespace smgate::sdk {
 
+/// With either of these the users go in one request, of at most 100,000 and Limits.max_batch_bytes,
+/// and a result that is not an error has only the user's id.
+struct PutOptions {
+  bool all_or_nothing = false;  ///< If one fails, the others fail with ABORTED_WITH_BATCH.
+  bool dry_run = false;         ///< Stores nothing.
+};
+
 /// One tenant's users, devices and public keys. Any of the tenant's connections may look users up;
 /// the rest takes a backend with SCOPE_DIRECTORY, or the operator. Thread-safe.
 class Directory {
@@ -16,7 +23,8 @@ class Directory {
       : connection_(std::move(connection)), tenant_(std::move(tenant)) {}
 
   /// Creates the users and devices that do not exist yet. One result for each, in order.
-  std::vector<Result<v1::User>> put_users(std::span<const v1::UserSpec> users) const;
+  std::vector<Result<v1::User>> put_users(std::span<const v1::UserSpec> users,
+                                          const PutOptions& options = {}) const;
   Result<v1::User> put_user(const v1::UserSpec& user) const;
 
   /// One result for each, in order.
