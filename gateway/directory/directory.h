@@ -1,23 +1,48 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <set>
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "gateway/directory/group.h"
 #include "gateway/directory/user.h"
 #include "gateway/store/vault.h"
 
 namespace smgate::gateway {
 
-/// One tenant's users, all in memory and all on disk. Thread-safe; `save` needs the tenant's turn.
+/// One tenant's users and groups, all in memory and all on disk. Thread-safe; `save` needs the
+/// tenant's turn.
+///
+/// Whatever is saved gets the next revision number. So the directory, in order of revision, is its
+/// own history, and no log has to be kept beside it.
 class Directory {
  public:
+  /// The history forgets all but this many deleted groups.
+  static constexpr size_t kMaxDeletedGroups = 4096;
+
+  using Entry = std::variant<UserRef, GroupRef>;
+
+  struct Revisions {
+    uint64_t horizon = 0;  ///< Deletions up to here may have been forgotten.
+    uint64_t head = 0;
+  };
+
+  class Watcher {
+   public:
+    virtual ~Watcher() = default;
+    /// Called after each save, on its thread. It must only enqueue.
+    virtual void on_change() = 0;
+  };
+
   explicit Directory(Vault& vault) : vault_(vault) {}
 
   Status load();
-  /// Adds or replaces users, all or none. Blocks until they are on disk.
-  Status save(std::vector<User> users);
+  /// Adds or replaces users and groups, all or none. Blocks until they are on disk.
+  Status save(std::vector<User> users, std::vector<Group> groups = {});
 
+  /// These find what is left of deleted users too.
   Result<UserRef> user(std::string_view id) const;
   Result<DeviceRef> device(std::string_view user, std::string_view device) const;
   Result<DeviceRef> device(const v1::Address& address) const {
@@ -25,22 +50,55 @@ class Directory {
   }
   /// Null if there is none.
   DeviceRef owner_of(MailboxId mailbox) const;
+  /// UNKNOWN_USER if it has been deleted.
+  Result<UserRef> living_user(std::string_view id) const;
+
+  std::vector<DeviceRef> archives() const;
+  std::vector<MailboxId> deleted_mailboxes() const;
+
+  Result<GroupRef> group(std::string_view id) const;
+  std::vector<GroupRef> groups_of(std::string_view user) const;
 
   /// The devices that a message must cover: the addressee's, and the sender's other ones.
   Result<std::vector<DeviceRef>> audience(const v1::Address& sender,
                                           std::string_view addressee) const;
 
-  /// Visits the users after `id`, in order, while `visit` returns true.
+  // These go in order while `visit` returns true. It must not call the directory.
   void visit_after(std::string_view id, const std::function<bool(const User&)>& visit) const;
+  void visit_groups_after(std::string_view id,
+                          const std::function<bool(const Group&)>& visit) const;
+  /// Returns the revisions as they stood during the visit.
+  Revisions visit_since(uint64_t revision, const std::function<bool(const Entry&)>& visit) const;
+
+  Revisions revisions() const;
+  void watch(Watcher& watcher) const;
+  /// `watcher` is not called once this has returned.
+  void unwatch(Watcher& watcher) const;
 
  private:
-  void install(User user);
+  /// The oldest deleted groups that are over the limit, leaving out those being `replaced`.
+  std::vector<GroupRef> surplus_tombstones(const std::vector<Group>& replaced) const;
+  // These need `mutex_`.
+  void install(const UserRef& user);
+  void install(const GroupRef& group);
+  void remove(const GroupRef& group);
 
   Vault& vault_;
-  mutable std::shared_mutex mutex_;  ///< Guards the three below.
+
+  mutable std::shared_mutex mutex_;  ///< Guards all down to `revisions_`.
   std::set<std::string, std::less<>> ids_;
   std::unordered_map<std::string_view, UserRef> users_;  ///< The keys point into `ids_`.
   std::unordered_map<MailboxId, DeviceRef> owners_;
+  std::vector<DeviceRef> archives_;
+  std::set<MailboxId> deleted_mailboxes_;
+  std::map<std::string_view, GroupRef> groups_;  ///< The keys point into the groups.
+  std::set<std::pair<std::string_view, std::string_view>> memberships_;  ///< User, group; likewise.
+  std::map<uint64_t, GroupRef> deleted_groups_;                          ///< By revision.
+  std::map<uint64_t, Entry> history_;
+  Revisions revisions_;
+
+  mutable std::mutex watchers_mutex_;  ///< Guards `watchers_`.
+  mutable std::set<Watcher*> watchers_;
 };
 
 }  // namespace smgate::gateway

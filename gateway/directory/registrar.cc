@@ -211,8 +211,8 @@ Status Registrar::add_device(const Tenant& tenant, const v1::DeviceSpec& spec, U
     SMGATE_ASSIGN(device.signing_keys, ring_of(engine, spec.signing_key(), "signing"));
     SMGATE_ASSIGN(device.encryption_keys, ring_of(engine, spec.encryption_key(), "encryption"));
   } else if (tenant.settings().gateway_custody()) {
-    device.signing_keys.push_back({.pair = engine.generate_key()});
-    device.encryption_keys.push_back({.pair = engine.generate_key()});
+    device.signing_keys.push_back({.pair = engine.generate_key(), .held = true});
+    device.encryption_keys.push_back({.pair = engine.generate_key(), .held = true});
   } else {
     return reason::kWrongCustody("Tenant \"" + tenant.name() +
                                  "\" was not created with gateway custody allowed.");

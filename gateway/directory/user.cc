@@ -14,27 +14,31 @@ void publish(const KeyRing& ring, Repeated<v1::VersionedKey>& out) {
     v1::VersionedKey& published = *out.Add();
     published.set_version(key.version);
     published.set_key(key.pair.public_key.copy());
+    if (key.endorsement) published.set_endorsement(key.endorsement->copy());
   }
 }
 
-void store(const KeyRing& ring, bool held, Repeated<records::Key>& out) {
+void store(const KeyRing& ring, Repeated<records::Key>& out) {
   for (const DeviceKey& key : ring) {
     records::Key& stored = *out.Add();
     stored.set_version(key.version);
     stored.set_public_key(key.pair.public_key.copy());
-    if (held) stored.set_private_key(key.pair.private_key.expose().copy());
+    if (key.held) stored.set_private_key(key.pair.private_key.expose().copy());
+    if (key.endorsement) stored.set_endorsement(key.endorsement->copy());
   }
 }
 
-Result<KeyRing> restore(Repeated<records::Key>& stored, bool held) {
+Result<KeyRing> restore(Repeated<records::Key>& stored) {
   KeyRing ring;
   for (records::Key& key : stored) {
     const auto public_key = engine::PublicKey::from(key.public_key());
     const auto private_key = take_secret<engine::PrivateKey>(*key.mutable_private_key());
-    if (!public_key || private_key.has_value() != held) return unreadable_record();
-    ring.push_back({key.version(), {private_key.value_or(engine::PrivateKey()), *public_key}});
+    if (!public_key) return unreadable_record();
+    ring.push_back({key.version(),
+                    {private_key.value_or(engine::PrivateKey()), *public_key},
+                    private_key.has_value(),
+                    engine::Signature::from(key.endorsement())});
   }
-  if (ring.empty()) return unreadable_record();
   return ring;
 }
 
@@ -46,7 +50,7 @@ const DeviceKey* KeyRing::find(uint32_t version) const {
 }
 
 bool Device::has_keys(ByteView signing, ByteView encryption) const {
-  return !gateway_custody && signing_keys.current().pair.public_key.view() == signing &&
+  return !gateway_custody && !deleted && signing_keys.current().pair.public_key.view() == signing &&
          encryption_keys.current().pair.public_key.view() == encryption;
 }
 
@@ -60,11 +64,14 @@ const Device* User::find_device(std::string_view name) const {
 v1::User User::to_proto() const {
   v1::User user;
   user.set_id(id);
+  user.set_suspended(suspended);
+  user.set_deleted(deleted);
   for (const Device& device : devices) {
     v1::Device& out = *user.add_devices();
     out.set_name(device.address.device());
     out.set_custody(device.gateway_custody ? v1::CUSTODY_GATEWAY : v1::CUSTODY_DEVICE);
     out.set_revoked(device.revoked);
+    out.set_archive(device.archive);
     publish(device.signing_keys, *out.mutable_signing_keys());
     publish(device.encryption_keys, *out.mutable_encryption_keys());
   }
@@ -74,14 +81,19 @@ v1::User User::to_proto() const {
 Bytes User::to_record() const {
   records::User record;
   record.set_id(id);
+  record.set_suspended(suspended);
+  record.set_deleted(deleted);
+  record.set_revision(revision);
   for (const Device& device : devices) {
     records::Device& out = *record.add_devices();
     out.set_mailbox(number_of(device.mailbox));
     out.set_name(device.address.device());
     out.set_gateway_custody(device.gateway_custody);
     out.set_revoked(device.revoked);
-    store(device.signing_keys, device.gateway_custody, *out.mutable_signing_keys());
-    store(device.encryption_keys, device.gateway_custody, *out.mutable_encryption_keys());
+    out.set_archive(device.archive);
+    out.set_deleted(device.deleted);
+    store(device.signing_keys, *out.mutable_signing_keys());
+    store(device.encryption_keys, *out.mutable_encryption_keys());
   }
   for (const PendingInvitation& invitation : invitations) {
     records::Invitation& out = *record.add_invitations();
@@ -100,13 +112,24 @@ Bytes User::to_record() const {
 
 Result<User> User::from_record(uint64_t record_id, ByteView bytes) {
   SMGATE_ASSIGN(records::User record, parse_record<records::User>(bytes));
-  User user{record_id, record.id()};
+  User user{.record_id = record_id,
+            .id = record.id(),
+            .suspended = record.suspended(),
+            .deleted = record.deleted(),
+            .revision = record.revision()};
   for (records::Device& stored : *record.mutable_devices()) {
-    const bool held = stored.gateway_custody();
-    Device device{MailboxId{stored.mailbox()}, envelope::make_address(user.id, stored.name()), held,
-                  stored.revoked()};
-    SMGATE_ASSIGN(device.signing_keys, restore(*stored.mutable_signing_keys(), held));
-    SMGATE_ASSIGN(device.encryption_keys, restore(*stored.mutable_encryption_keys(), held));
+    Device device{.mailbox = MailboxId{stored.mailbox()},
+                  .address = envelope::make_address(user.id, stored.name()),
+                  .gateway_custody = stored.gateway_custody(),
+                  .revoked = stored.revoked(),
+                  .archive = stored.archive(),
+                  .suspended = user.suspended,
+                  .deleted = stored.deleted()};
+    SMGATE_ASSIGN(device.signing_keys, restore(*stored.mutable_signing_keys()));
+    SMGATE_ASSIGN(device.encryption_keys, restore(*stored.mutable_encryption_keys()));
+    if (device.signing_keys.empty() || device.encryption_keys.empty() != device.deleted) {
+      return unreadable_record();
+    }
     user.devices.push_back(std::move(device));
   }
   for (const records::Invitation& stored : record.invitations()) {

@@ -14,10 +14,12 @@ namespace smgate::gateway {
 
 struct DeviceKey {
   uint32_t version = 1;
-  engine::KeyPair pair;  ///< The private half is zero unless the gateway holds it.
+  engine::KeyPair pair;  ///< The private half is zero unless `held`.
+  bool held = false;
+  std::optional<engine::Signature> endorsement;
 };
 
-/// Oldest first, and never empty.
+/// Oldest first. Only a deleted device's ring of encryption keys is empty.
 class KeyRing : public std::vector<DeviceKey> {
  public:
   using vector::vector;
@@ -53,6 +55,9 @@ struct User {
   std::string id;
   std::vector<Device> devices;
   std::vector<PendingInvitation> invitations;
+  bool suspended = false;
+  bool deleted = false;
+  uint64_t revision = 0;
 
   const Device* find_device(std::string_view name) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Between gRPC's terms and the core's.
+// Between gRPC's terms and the core's. Each service, in a header of its own, finds out who is
+// calling, checks the scope, and hands the call to the core.
 
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_callback.h>
@@ -12,6 +13,7 @@
 namespace smgate::gateway {
 
 using Call = grpc::CallbackServerContext;
+using Unary = grpc::ServerUnaryReactor;
 
 /// Empty if the call has none.
 inline std::string_view metadata_of(const Call& call, const char* key) {
@@ -25,6 +27,11 @@ inline std::string_view token_of(const Call& call) {
   constexpr std::string_view kScheme = "Bearer ";
   const bool is_bearer = value.starts_with(kScheme) || value.starts_with("bearer ");
   return is_bearer ? value.substr(kScheme.size()) : value;
+}
+
+inline Result<Caller> with_scope(Result<Caller> caller, v1::Scope scope) {
+  if (caller) SMGATE_TRY(caller->require(scope));
+  return caller;
 }
 
 /// Adds the error's trailers to the call.

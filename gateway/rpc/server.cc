@@ -9,7 +9,10 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
-#include "gateway/rpc/services.h"
+#include "gateway/rpc/admin_rpc.h"
+#include "gateway/rpc/directory_rpc.h"
+#include "gateway/rpc/login_rpc.h"
+#include "gateway/rpc/relay_rpc.h"
 
 namespace smgate::gateway {
 namespace {

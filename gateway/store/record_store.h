@@ -11,7 +11,14 @@
 namespace smgate::gateway {
 
 /// The numbers are part of the stored format.
-enum class RecordKind : uint8_t { kIdentity = 1, kTenant = 2, kUser = 3, kToken = 4 };
+enum class RecordKind : uint8_t {
+  kIdentity = 1,
+  kTenant = 2,
+  kUser = 3,
+  kToken = 4,
+  kGroup = 5,
+  kNamedKey = 6,
+};
 
 struct RecordChange {
   RecordKind kind{};
