@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/secret.h"
+
+namespace smgate::formats {
+
+/// Bytes that may hold a key or a password, and are wiped when they go.
+class Wiped {
+ public:
+  Wiped(Bytes bytes = {}) : bytes_(std::move(bytes)) {}
+  Wiped(Wiped&&) = default;
+  Wiped& operator=(Wiped&&) = delete;
+  ~Wiped() { wipe(bytes_.data(), bytes_.size()); }
+
+  Bytes& operator*() { return bytes_; }
+  const Bytes& operator*() const { return bytes_; }
+  Bytes* operator->() { return &bytes_; }
+  const Bytes* operator->() const { return &bytes_; }
+
+ private:
+  Bytes bytes_;
+};
+
+}  // namespace smgate::formats
