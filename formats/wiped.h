@@ -10,7 +10,10 @@ class Wiped {
   Wiped(Bytes bytes = {}) : bytes_(std::move(bytes)) {}
   Wiped(Wiped&&) = default;
   Wiped& operator=(Wiped&&) = delete;
-  ~Wiped() { wipe(bytes_.data(), bytes_.size()); }
+  ~Wiped() {
+    bytes_.resize(bytes_.capacity());
+    wipe(bytes_);
+  }
 
   Bytes& operator*() { return bytes_; }
   const Bytes& operator*() const { return bytes_; }
