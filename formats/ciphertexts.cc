@@ -73,7 +73,8 @@ Result<Candidates> split_ciphertext(const engine::Engine& engine, ByteView bytes
   if (bytes.empty()) return reason::kBadCiphertext("The ciphertext is empty.");
   // Two coordinates never satisfy the equation by chance, but one x in two has a point. So a
   // compressed C1 comes last, or it would claim a bare one that starts with 02 or 03.
-  for (const PointForm form : {PointForm::kUncompressed, PointForm::kBare, PointForm::kCompressed}) {
+  for (const PointForm form :
+       {PointForm::kUncompressed, PointForm::kBare, PointForm::kCompressed}) {
     ByteReader in(bytes);
     if (const auto c1 = read_point(engine, in.raw(size_of(form)), form)) {
       return after_point(*c1, form, in.rest());
@@ -108,7 +109,8 @@ std::string_view name_of(PointForm form) {
 
 std::string describe(const CiphertextForm& form) {
   std::string text(name_of(form.layout));
-  if (form.c1 != PointForm::kUncompressed) text.append(" with a ").append(name_of(form.c1)) += " C1";
+  if (form.c1 != PointForm::kUncompressed)
+    text.append(" with a ").append(name_of(form.c1)) += " C1";
   return text.append(", ").append(name_of(form.encoding));
 }
 
@@ -129,10 +131,9 @@ Result<std::vector<Reading>> read_ciphertext(const engine::Engine& engine, ByteV
   }
   if (!readings.empty()) return readings;
   const Layout found = candidates.front().layout;
-  return reason::kBadCiphertext(
-      "The ciphertext is " + std::string(name_of(found)) +
-      (found == Layout::kC1C3C2 ? " or c1c2c3" : "") + ", not " + std::string(name_of(*layout)) +
-      ". Leave the format to auto.");
+  return reason::kBadCiphertext("The ciphertext is " + std::string(name_of(found)) +
+                                (found == Layout::kC1C3C2 ? " or c1c2c3" : "") + ", not " +
+                                std::string(name_of(*layout)) + ". Leave the format to auto.");
 }
 
 Bytes write_ciphertext(ByteView strict, const CiphertextForm& form) {

@@ -15,7 +15,7 @@ using namespace std::literals;
 
 /// Left by editors, web pages and string literals: white space, quotes, escaped line ends, a byte
 /// order mark, and the no-break, zero-width and ideographic spaces.
-constexpr std::array kFiller{" "sv,      "\n"sv,     "\r"sv,     "\t"sv,     "\""sv,     R"(\n)"sv,
+constexpr std::array kFiller{" "sv,     "\n"sv,     "\r"sv,     "\t"sv,     "\""sv,    R"(\n)"sv,
                              R"(\r)"sv, "\ufeff"sv, "\u00a0"sv, "\u200b"sv, "\u3000"sv};
 
 bool is_alphanumeric(char c) {
@@ -132,7 +132,8 @@ Result<std::vector<PemBlock>> read_pem(ByteView input) {
     }
     std::string dek_info = take_dek_info(*body);
     std::optional<Bytes> der = from_base64(*body);
-    if (!der) return reason::kBadKey("The " + label + " block is not base64. Copy it again, whole.");
+    if (!der)
+      return reason::kBadKey("The " + label + " block is not base64. Copy it again, whole.");
     blocks.push_back({label, std::move(dek_info), *std::move(der)});
   }
   return blocks;

@@ -1,4 +1,5 @@
-// A key's form is told by its structure and by the curve equation. A PEM label only picks the block.
+// A key's form is told by its structure and by the curve equation. A PEM label only picks the
+// block.
 
 #include <span>
 
@@ -50,7 +51,8 @@ Result<Key> from_scalar(const Engine& engine, ByteView number, std::string form)
 
 std::optional<engine::PublicKey> point_in_bit_string(const Engine& engine, ByteView bits) {
   if (bits.empty() || bits.front() != 0) return std::nullopt;
-  for (const PointForm form : {PointForm::kUncompressed, PointForm::kCompressed, PointForm::kBare}) {
+  for (const PointForm form :
+       {PointForm::kUncompressed, PointForm::kCompressed, PointForm::kBare}) {
     if (auto point = read_point(engine, bits.subspan(1), form)) return point;
   }
   return std::nullopt;
@@ -190,7 +192,8 @@ std::optional<engine::PublicKey> split_coordinates(const Engine& engine, ByteVie
 }
 
 std::optional<Key> from_point(const Engine& engine, ByteView bytes) {
-  for (const PointForm form : {PointForm::kUncompressed, PointForm::kBare, PointForm::kCompressed}) {
+  for (const PointForm form :
+       {PointForm::kUncompressed, PointForm::kBare, PointForm::kCompressed}) {
     if (const auto point = read_point(engine, bytes, form)) {
       return Key{*point, std::nullopt, std::string(name_of(form)) + " point"};
     }
@@ -211,8 +214,7 @@ Result<Key> from_sdf(const Engine& engine, ByteView numbers) {
 Result<Key> from_bytes(const Engine& engine, ByteView bytes, const KeyOptions& options) {
   if (std::optional<Key> key = from_point(engine, bytes)) return *std::move(key);
   const size_t size = bytes.size();
-  const bool is_prose =
-      std::ranges::all_of(bytes, [](uint8_t c) { return c >= '\t' && c <= '~'; });
+  const bool is_prose = std::ranges::all_of(bytes, [](uint8_t c) { return c >= '\t' && c <= '~'; });
   if (size >= kShortestNumber && size <= kNumberSize + 1 && !is_prose) {
     if (size > kNumberSize && (bytes.front() == 2 || bytes.front() == 3)) return off_the_curve();
     return from_scalar(engine, bytes, "scalar");

@@ -39,8 +39,8 @@ bool sc3_matches(const engine::Engine& engine, const Blocks& blocks) {
   const std::string_view lost_prefix = blocks.sc2.size() % 2 == 0 ? "04" : "";
   const std::string sc2_text = to_hex(blocks.sc2);
   const std::string sc1_text = encode(blocks.sc1, Encoding::kBase64);
-  std::array<engine::DigestJob, 2> jobs{{{.message = {blocks.sc1, blocks.sc2}},
-                                         {.message = {lost_prefix, sc2_text, sc1_text}}}};
+  std::array<engine::DigestJob, 2> jobs{
+      {{.message = {blocks.sc1, blocks.sc2}}, {.message = {lost_prefix, sc2_text, sc1_text}}}};
   engine.digest(jobs);
   return jobs[0].digest.view() == blocks.sc3 || jobs[1].digest.view() == blocks.sc3;
 }
@@ -56,7 +56,8 @@ Result<PaperMessage> open_paper_message(const engine::Engine& engine, const engi
                                   " bytes cannot be SC1, SC2 and SC3. Give all three, in order.");
   }
   if (!sc3_matches(engine, *blocks)) {
-    return reason::kBadCheck("SC3 does not match SC1 and SC2. The message is altered or cut short.");
+    return reason::kBadCheck(
+        "SC3 does not match SC1 and SC2. The message is altered or cut short.");
   }
 
   const Decryption sc2{&key, blocks->sc2};

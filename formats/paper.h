@@ -1,8 +1,8 @@
 #pragma once
 
 // The format of Lu, Juanatas and Abisado, "Enhancing security in instant messaging systems with a
-// hybrid SM2, SM3, and SM4 encryption framework", PLoS One 20(9), 2025. There is no writer: its body
-// is SM4-ECB, and nothing in it authenticates the sender or the message.
+// hybrid SM2, SM3, and SM4 encryption framework", PLoS One 20(9), 2025. There is no writer: its
+// body is SM4-ECB, and nothing in it authenticates the sender or the message.
 
 #include "base/result.h"
 #include "engine/engine.h"

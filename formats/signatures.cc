@@ -43,7 +43,8 @@ Result<engine::Signature> read_signature(ByteView input) {
   const Bytes decoded = decode(input).bytes;
   const ByteView bytes = decoded;
   if (bytes.empty()) return reason::kBadSignature("The signature is empty.");
-  // r || s may start as DER does, but DER is this short only if r and s lack six bytes between them.
+  // r || s may start as DER does, but DER is this short only if r and s lack six bytes between
+  // them.
   if (bytes.size() == 2 * kNumberSize || bytes.size() == 2 * kSdfNumberSize) {
     const size_t half = bytes.size() / 2;
     if (const auto signature = signature_of(bytes.first(half), bytes.last(half))) return *signature;
@@ -93,7 +94,8 @@ std::vector<Status> verify(const engine::Engine& engine, std::span<const Verific
     results[item_of(job)] = verdict_of(job.outcome);
     if (job.outcome != engine::Outcome::kRejected) continue;
     for (const ByteView usual : {ByteView(engine::kDefaultUserId), ByteView()}) {
-      if (usual != job.user_id) second_looks.push_back({job.key, job.message, job.signature, usual});
+      if (usual != job.user_id)
+        second_looks.push_back({job.key, job.message, job.signature, usual});
     }
   }
   engine.verify(second_looks);

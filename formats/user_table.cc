@@ -127,7 +127,8 @@ Result<UserRow> read_row(const engine::Engine& engine, const Header& header, con
   if (row.user.empty()) return kBadText("the user is missing.");
   if (is_among(" total subtotal grandtotal 合计 总计 小计 ", cells.cells.front()) ||
       cells.cells.front().starts_with("# ") || row.user.starts_with('#')) {
-    return kBadText("\"" + cells.cells.front() + "\" looks like a total or a remark. Delete the row.");
+    return kBadText("\"" + cells.cells.front() +
+                    "\" looks like a total or a remark. Delete the row.");
   }
   for (const std::string& name : {row.user, row.device}) {
     if (!is_rounded_number(name)) continue;

@@ -12,7 +12,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc batcher/*.cc config/*.cc 
 add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc)
 target_link_libraries(
   smgate_core
-  PUBLIC smgate_envelope Threads::Threads
+  PUBLIC smgate_envelope smgate_formats Threads::Threads
   PRIVATE smgate_records OpenSSL::Crypto RocksDB::rocksdb-shared spdlog::spdlog
           tomlplusplus::tomlplusplus)
 

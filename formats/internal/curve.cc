@@ -32,8 +32,9 @@ std::optional<engine::PublicKey> decompress(ByteView bytes) {
 }
 
 Error not_sm2(const std::string& what) {
-  return reason::kBadKey("The key is " + what +
-                         ", not SM2. It cannot be converted; `smgate key generate` makes an SM2 key.");
+  return reason::kBadKey(
+      "The key is " + what +
+      ", not SM2. It cannot be converted; `smgate key generate` makes an SM2 key.");
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ struct OpenSslFree {
 template <class T>
 using Owned = std::unique_ptr<T, OpenSslFree>;
 
-/// Drops the errors that OpenSSL queues in its scope, which TLS on this thread would take as its own.
+/// Drops the errors that OpenSSL queues in its scope, which TLS on this thread would take as its
+/// own.
 class OpenSslErrorScope {
  public:
   OpenSslErrorScope() { ERR_set_mark(); }

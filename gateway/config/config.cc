@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/file.h"
+#include "formats/text.h"
 
 namespace smgate::gateway {
 namespace {
@@ -200,11 +201,10 @@ Error error_at(const fs::path& file, const toml::source_region& where, const std
 
 Result<toml::table> parse_toml(const fs::path& file) {
   SMGATE_ASSIGN(const Bytes content, read_file(file));
-  if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff")) {
-    return kBadConfig(file.string() + ", line 1: the file is UTF-16; save it as UTF-8.");
-  }
+  const Result<formats::Text> decoded = formats::decode_text(content);
+  if (!decoded) return kBadConfig(file.string() + ", " + decoded.error().message);
   try {
-    return toml::parse(content);
+    return toml::parse(decoded->utf8);
   } catch (const toml::parse_error& error) {
     return error_at(file, error.source(), std::string(error.description()) + ".");
   }

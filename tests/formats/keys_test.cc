@@ -93,9 +93,9 @@ TEST(Keys, FreshKeysFromOpenSslAreReadInEveryContainerAndOtherCurvesAreNamed) {
   for (const std::string curve : {"SM2", "secp256k1", "secp384r1"}) {
     for (const char* parameters : {"named_curve", "explicit"}) {
       SCOPED_TRACE(curve + " " + parameters);
-      const OpenSslKey key(curve == "SM2" ? EVP_PKEY_Q_keygen(nullptr, nullptr, "SM2")
-                                          : EVP_EC_gen(curve.c_str()),
-                           EVP_PKEY_free);
+      const OpenSslKey key(
+          curve == "SM2" ? EVP_PKEY_Q_keygen(nullptr, nullptr, "SM2") : EVP_EC_gen(curve.c_str()),
+          EVP_PKEY_free);
       std::array<uint8_t, 97> point{};
       EVP_PKEY_get_octet_string_param(key.get(), OSSL_PKEY_PARAM_PUB_KEY, point.data(),
                                       point.size(), nullptr);
@@ -184,7 +184,8 @@ TEST(Keys, PemSurvivesBeingPastedAndBundled) {
     expect_private(input, key);
   }
   expect_public(certificate + certificate, must(key_in(certificate)).public_key);
-  EXPECT_TRUE(refused(read_public_key(the_engine(), certificate + pem), reason::kBadKey, "private"));
+  EXPECT_TRUE(
+      refused(read_public_key(the_engine(), certificate + pem), reason::kBadKey, "private"));
   EXPECT_TRUE(refused(key_in(pem + pem), reason::kBadKey, "more than one PRIVATE KEY"));
   EXPECT_TRUE(refused(key_in(pem.substr(0, 100)), reason::kBadKey, "no END line"));
 }

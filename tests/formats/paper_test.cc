@@ -47,7 +47,8 @@ TEST_F(PaperFormat, RefusesAChangeToAnyByteAndSecretsThatDoNotFit) {
     EXPECT_FALSE(open(sc.substr(0, i)).ok());
   }
   const auto other = the_engine().generate_key().private_key;
-  EXPECT_TRUE(refused(open_paper_message(the_engine(), other, sc), reason::kCannotOpen, "this key"));
+  EXPECT_TRUE(
+      refused(open_paper_message(the_engine(), other, sc), reason::kCannotOpen, "this key"));
   EXPECT_TRUE(refused(open(by_the_equations(Bytes(56, '?'), {Layout::kC1C3C2})),
                       reason::kCannotOpen, "does not hold SK"));
   EXPECT_TRUE(refused(open(by_the_equations(Bytes(32, '?'), {Layout::kC1C3C2})),

@@ -26,7 +26,8 @@ TEST(Signatures, EveryVectorGetsItsVerdictInEverySpelling) {
         EXPECT_EQ(verdict.ok(), vector.text("result") != "invalid");
       }
       if (vector.text("result") == "valid") {
-        const auto form = vector.text("encoding") == "der" ? SignatureForm::kDer : SignatureForm::kRaw;
+        const auto form =
+            vector.text("encoding") == "der" ? SignatureForm::kDer : SignatureForm::kRaw;
         EXPECT_EQ(write_signature(must(read_signature(spellings[0])), form), spellings[0]);
       }
     }

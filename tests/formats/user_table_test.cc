@@ -24,18 +24,19 @@ std::string outline_of(const Bytes& file) {
 
 TEST(UserTable, IsTheSameHoweverASpreadsheetSavesIt) {
   const std::string plain = "user,device,custody\n007,,\nbot,desk,gateway\n";
-  for (const Bytes& file : {
-           plain,
-           "\ufeff" + replaced(plain, "\n", "\r\n"),
-           replaced(plain, "\n", "\r"),
-           utf16_of_ascii(replaced(plain, ",", "\t")),
-           "sep=;\n" + replaced(plain, ",", ";"),
-           "User,,\n\"Exported\" today; by hand\n,,\n" + replaced(plain, "\n", ",,\n\n,,\n"),
-           plain + "user,device,custody\n",
-           "ID,Custody (optional), USER_NAME *,Device Name\n1,,=\"007\"\n2,Gateway,\u3000bot ,desk"s,
-           ",\"User ID\",Remark,Device,Custody\n,\"007\",\"a, \"\"b\"\"\nc\"\n,bot,,desk,gateway"s,
-           "序号;用户名（必填）;设备;托管方式\n1;007;;设备\n2;bot;desk;网关"s,
-       }) {
+  for (
+      const Bytes& file : {
+          plain,
+          "\ufeff" + replaced(plain, "\n", "\r\n"),
+          replaced(plain, "\n", "\r"),
+          utf16_of_ascii(replaced(plain, ",", "\t")),
+          "sep=;\n" + replaced(plain, ",", ";"),
+          "User,,\n\"Exported\" today; by hand\n,,\n" + replaced(plain, "\n", ",,\n\n,,\n"),
+          plain + "user,device,custody\n",
+          "ID,Custody (optional), USER_NAME *,Device Name\n1,,=\"007\"\n2,Gateway,\u3000bot ,desk"s,
+          ",\"User ID\",Remark,Device,Custody\n,\"007\",\"a, \"\"b\"\"\nc\"\n,bot,,desk,gateway"s,
+          "序号;用户名（必填）;设备;托管方式\n1;007;;设备\n2;bot;desk;网关"s,
+      }) {
     EXPECT_EQ(outline_of(file), "007/main bot/desk* ") << file;
   }
 }
@@ -54,10 +55,10 @@ TEST(UserTable, ReadsChineseInGbkAndUtf16AndSaysWhatItAssumed) {
 TEST(UserTable, TakesPublicKeysInAnyForm) {
   const engine::PublicKey signing = the_engine().generate_key().public_key;
   const engine::PublicKey encryption = the_engine().generate_key().public_key;
-  const UserTable table =
-      must(table_in("user,Encryption key,签名公钥\nalice,\"" +
-                    to_pem(write_public_key(encryption, PublicKeyForm::kSpki), "PUBLIC KEY") +
-                    "\"," + to_hex(write_public_key(signing, PublicKeyForm::kCompressed)) + "\nbob"));
+  const UserTable table = must(
+      table_in("user,Encryption key,签名公钥\nalice,\"" +
+               to_pem(write_public_key(encryption, PublicKeyForm::kSpki), "PUBLIC KEY") + "\"," +
+               to_hex(write_public_key(signing, PublicKeyForm::kCompressed)) + "\nbob"));
   ASSERT_EQ(table.rows.size(), 2);
   EXPECT_EQ(table.rows[0].signing_key, signing);
   EXPECT_EQ(table.rows[0].encryption_key, encryption);

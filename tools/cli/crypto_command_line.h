@@ -45,7 +45,9 @@ class CryptoCommandLine {
         ->type_name(listed);
   }
 
-  void add_json(CLI::App& command) { command.add_flag("--json", arguments_.json, "Report as JSON"); }
+  void add_json(CLI::App& command) {
+    command.add_flag("--json", arguments_.json, "Report as JSON");
+  }
 
   void add_key_input(CLI::App& command, const char* name, const char* help) {
     file(command, name, arguments_.key, help)->required();
@@ -81,8 +83,9 @@ class CryptoCommandLine {
   }
 
   void add_sm2(CLI::App& sm2) {
-    CLI::App& encrypt = add_command(sm2, "encrypt", "Encrypt for a public key",
-                                    "--key public.pem --in secret.txt --out secret.sm2", sm2_encrypt);
+    CLI::App& encrypt =
+        add_command(sm2, "encrypt", "Encrypt for a public key",
+                    "--key public.pem --in secret.txt --out secret.sm2", sm2_encrypt);
     CLI::App& decrypt = add_command(sm2, "decrypt", "Decrypt a ciphertext in any form",
                                     "--key key.pem --in secret.sm2 --out secret.txt", sm2_decrypt);
     CLI::App& sign = add_command(sm2, "sign", "Sign a message",
@@ -119,8 +122,9 @@ class CryptoCommandLine {
   }
 
   void add_paper(CLI::App& paper) {
-    CLI::App& open = add_command(paper, "open", "Check and open SC1, SC2 and SC3, and print the ACK",
-                                 "--key rprk.hex --in sc.hex", open_paper);
+    CLI::App& open =
+        add_command(paper, "open", "Check and open SC1, SC2 and SC3, and print the ACK",
+                    "--key rprk.hex --in sc.hex", open_paper);
     add_key_input(open, "--key", "The receiver's private key, in any form");
     open.add_option("--in", arguments_.blocks, "SC, or its three blocks in order (stdin)")
         ->type_name("FILE");

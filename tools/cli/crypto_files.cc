@@ -56,8 +56,7 @@ Result<engine::KeyPair> load_private_key(const engine::Engine& engine,
                                          const CryptoArguments& arguments) {
   SMGATE_ASSIGN(const formats::Key key, load_key(engine, arguments));
   if (key.private_key) return engine::KeyPair{*key.private_key, key.public_key};
-  return about_key_file(arguments,
-                        reason::kBadKey("This is a public key. Give the private key."));
+  return about_key_file(arguments, reason::kBadKey("This is a public key. Give the private key."));
 }
 
 Status save(const CryptoArguments& arguments, const std::string& name, ByteView content,

@@ -22,7 +22,8 @@ Result<KeyBytes> public_bytes(const engine::PublicKey& key, const CryptoArgument
   if (!arguments.new_password_file.empty()) {
     return reason::kBadRequest("A public key takes no password.");
   }
-  if (format.empty() || format == "spki") return KeyBytes{write_public_key(key, kSpki), "PUBLIC KEY"};
+  if (format.empty() || format == "spki")
+    return KeyBytes{write_public_key(key, kSpki), "PUBLIC KEY"};
   if (format == "raw") return KeyBytes{write_public_key(key, kUncompressed)};
   if (format == "bare") return KeyBytes{write_public_key(key, kBare)};
   if (format == "compressed") return KeyBytes{write_public_key(key, kCompressed)};
@@ -68,7 +69,8 @@ Status save_key(const formats::Key& key, const CryptoArguments& arguments) {
   const formats::Wiped file = encoding == "pem"
                                   ? formats::to_pem(*written.bytes, written.pem_label)
                                   : as_file(*written.bytes, encoding_called(encoding));
-  SMGATE_TRY(save(arguments, arguments.out, *file, is_private ? Readers::kOwner : Readers::kAnyone));
+  SMGATE_TRY(
+      save(arguments, arguments.out, *file, is_private ? Readers::kOwner : Readers::kAnyone));
   if (is_private && !arguments.password_file.empty() && arguments.new_password_file.empty()) {
     tell("The copy has no password. --new-password-file would give it one.");
   }
@@ -98,8 +100,9 @@ Status show_key(const CryptoArguments& arguments) {
   if (!arguments.json) {
     return print(fmt::format("An SM2 {} key: {}.\nPublic key: {}\n", kind, key.form, point));
   }
-  return print(fmt::format(R"({{"kind":"{}","form":"{}","public_key":"{}"}})", kind, key.form, point) +
-               '\n');
+  return print(
+      fmt::format(R"({{"kind":"{}","form":"{}","public_key":"{}"}})", kind, key.form, point) +
+      '\n');
 }
 
 Status convert_key(const CryptoArguments& arguments) {

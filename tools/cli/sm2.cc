@@ -57,7 +57,8 @@ Status sm2_decrypt(const CryptoArguments& arguments) {
   SMGATE_ASSIGN(const Bytes ciphertext, load(arguments.in));
   const std::array batch{
       formats::Decryption{&key.private_key, ciphertext, layout_called(arguments.format)}};
-  SMGATE_ASSIGN(const formats::Decrypted opened, std::move(formats::decrypt(engine, batch).front()));
+  SMGATE_ASSIGN(const formats::Decrypted opened,
+                std::move(formats::decrypt(engine, batch).front()));
   SMGATE_TRY(save(arguments, arguments.out, opened.plaintext, Readers::kOwner));
   if (arguments.json) {
     return print(fmt::format(R"({{"format":"{}","c1":"{}","encoding":"{}","bytes":{}}})",

@@ -71,6 +71,14 @@ TEST_F(ConfigFile, ReadsUnitsAddressesAndPathsAsWindowsSavesThem) {
   EXPECT_EQ(config.limits.request_bytes(), 68 * kMiB);
 }
 
+TEST_F(ConfigFile, ReadsGbkAndUtf16) {
+  const std::string gbk = "# \xc5\xe4\xd6\xc3\r\n[server]\r\ndata = \"\xca\xfd\xbe\xdd\"";
+  EXPECT_EQ(must(load(gbk)).server.data, scratch.path() / "数据");
+  const std::u16string_view wide = u"\ufeff# 配置\r\n[server]\r\ndata = \"数据\"";
+  const std::string utf16(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
+  EXPECT_EQ(must(load(utf16)).server.data, scratch.path() / "数据");
+}
+
 TEST_F(ConfigFile, EveryMistakeNamesItsLineAndCause) {
   const std::pair<std::string, std::string> mistakes[] = {
       {"[server]\nlisen = \"a:1\"", "server.lisen is not a setting"},
@@ -93,6 +101,7 @@ TEST_F(ConfigFile, EveryMistakeNamesItsLineAndCause) {
       {"[limits]\nretention = \"a week\"", "must be a time"},
       {"[log]\nlevel = \"loud\"", "must be \"debug\""},
       {"[log]\nlevel = \"info", "string"},
+      {"[log]\n# caf\xe9\n", "Save the file as UTF-8"},
       {"\n[tls]\ncertificate = \"a.pem\"", "needs tls.key"},
   };
   for (const auto& [text, cause] : mistakes) {
@@ -102,7 +111,6 @@ TEST_F(ConfigFile, EveryMistakeNamesItsLineAndCause) {
     EXPECT_TRUE(message.starts_with(file.string() + ", line 2: ")) << message;
     EXPECT_NE(message.find(cause), std::string::npos) << message;
   }
-  EXPECT_NE(load("\xff\xfe[\0"s).error().message.find("UTF-16"), std::string::npos);
   EXPECT_TRUE(test::failed_with(load_config(scratch.path() / "absent.toml"), kFileError));
 }
 
