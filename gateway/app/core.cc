@@ -47,7 +47,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       administration_(context_, identity_, tenants_, access_),
       logins_(context_, {identity_, tenants_, access_, registrar_, workers_, clerks_}),
       relay_(context_, workers_, readers_),
-      retention_(context_, tenants_) {}
+      retention_(context_, tenants_, relay_) {}
 
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.

@@ -5,8 +5,6 @@
 
 namespace smgate::gateway {
 
-std::chrono::milliseconds Throttle::wait(Rates rates, Time now) { return charge(rates, now, 0, 0); }
-
 std::chrono::milliseconds Throttle::charge(Rates rates, Time now, uint64_t items, uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
   pay_off(rates, now);

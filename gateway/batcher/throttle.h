@@ -18,10 +18,8 @@ class Throttle {
     uint64_t bytes = 0;
   };
 
-  /// How long until earlier work is paid for. Zero if more may start now.
-  std::chrono::milliseconds wait(Rates rates, Time now);
-
-  /// As `wait`, and if that is zero charges for the work.
+  /// Charges for work that may start now, and returns zero. Otherwise returns how long it will take
+  /// to pay for earlier work.
   std::chrono::milliseconds charge(Rates rates, Time now, uint64_t items, uint64_t bytes);
 
  private:

@@ -13,8 +13,23 @@ struct DraftJob {
 
   engine::Digest request_hash{};  ///< The same for a retry. Set even if sealing fails.
   Status status{};
-  v1::Header header;
+  v1::Header header;  ///< Has the send time and the class even if sealing fails.
   v1::Envelope envelope;
+};
+
+/// Tells how many capsules one tenant's drafts will get, closely enough to budget for them. It
+/// remembers the size of each group, so keep it no longer than one request.
+class FanOut {
+ public:
+  explicit FanOut(const Tenant& tenant) : directory_(tenant.directory()) {}
+
+  size_t of(const v1::Draft& draft);
+
+ private:
+  size_t devices_of(std::string_view user) const;
+
+  const Directory& directory_;
+  std::unordered_map<std::string, size_t> groups_;
 };
 
 /// Seals and signs drafts as their senders' own SDKs would have.

@@ -8,9 +8,11 @@
 namespace smgate::gateway {
 namespace {
 
+bool is_for_archive(const OpeningJob& job) { return job.delivery->role() == v1::ROLE_ARCHIVE; }
+
 const DeviceKey* held_key_for(const OpeningJob& job) {
-  const Result<uint32_t> version =
-      envelope::key_version_for(job.delivery->envelope(), *job.header, job.reader->address);
+  const Result<uint32_t> version = envelope::key_version_for(
+      job.delivery->envelope(), *job.header, job.reader->address, is_for_archive(job));
   return version ? job.reader->encryption_keys.find(*version) : nullptr;
 }
 
@@ -25,6 +27,7 @@ void release(const OpeningJob& job, envelope::OpenJob& opened) {
   v1::OpenedMessage& message = *job.delivery->mutable_opened();
   *message.mutable_header() = *job.header;
   message.set_plaintext(std::move(opened.message));
+  for (v1::Attachment& file : opened.attachments) *message.add_attachments() = std::move(file);
   if (job.header->receipt_wanted() && job.delivery->role() == v1::ROLE_RECIPIENT) {
     message.set_receipt(opened.receipt.copy());
   }
@@ -47,7 +50,8 @@ void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
                      .header = job.header,
                      .tenant = job.tenant->name(),
                      .reader = &job.reader->address,
-                     .key = &key->pair.private_key});
+                     .key = &key->pair.private_key,
+                     .archive = is_for_archive(job)});
   }
   envelope::open_verified(context.engine, opens);
   for (size_t i = 0; i < opens.size(); ++i) {

@@ -104,10 +104,6 @@ Status Tenant::charge(uint64_t messages, uint64_t bytes) const {
                               delay);
 }
 
-std::chrono::milliseconds Tenant::rate_delay() const {
-  return throttle_.wait(allowance().rates, context_.now());
-}
-
 void Tenant::set_revocation_listener(std::function<void()> listener) {
   const std::scoped_lock lock(listener_mutex_);
   revocation_listener_ = std::move(listener);

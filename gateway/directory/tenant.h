@@ -49,8 +49,6 @@ class Tenant {
 
   /// Counts work against the tenant's rates, or refuses it with RATE_LIMITED.
   Status charge(uint64_t messages, uint64_t bytes) const;
-  /// How long `charge` will go on refusing.
-  std::chrono::milliseconds rate_delay() const;
 
   /// `listener` is called after a device or a token has been revoked.
   void set_revocation_listener(std::function<void()> listener);

@@ -103,7 +103,6 @@ void turn_drafts_into_envelopes(const Context& context, Time now, std::span<Cand
     candidate.authentic = true;
     candidate.content = jobs[i].request_hash;
     candidate.header = std::move(jobs[i].header);
-    candidate.header.set_sent_at_ms(to_unix_ms(now));  // Sealing may have failed before it did.
     candidate.applicant->draft.reset(candidate.submission().release_draft());
     *candidate.submission().mutable_envelope() = std::move(jobs[i].envelope);
     if (!jobs[i].status) candidate.applicant->refuse(jobs[i].status.error());
@@ -130,6 +129,7 @@ void identify(const Context& context, Time now, std::span<const Candidate> candi
         std::make_shared<Letter>(Letter{LetterId::prefix_of(macs[2 * i].mac.expose()), now});
     applicant.fingerprint = Fingerprint::prefix_of(macs[2 * i + 1].mac.expose());
     applicant.sent_at = from_unix_ms(candidates[i].header.sent_at_ms());
+    applicant.transient = envelope::is_transient(candidates[i].header);
   }
 }
 
@@ -150,7 +150,8 @@ Status check_times(const v1::Header& header, Time now) {
 }
 
 /// Moves the envelope's shared parts into the letter and its cover.
-Unsealed dismantle(Candidate& candidate, Time latest_expiry) {
+Unsealed dismantle(Candidate& candidate, Time now) {
+  const Time latest_expiry = now + candidate.tenant().allowance().retention;
   Applicant& applicant = *candidate.applicant;
   v1::Envelope& envelope = *candidate.submission().mutable_envelope();
   Letter& letter = *applicant.letter;
@@ -196,8 +197,8 @@ void admit(const Context& context, std::span<Applicant* const> applicants) {
     if (candidate.applicant->refused()) continue;
     if (const Status timely = check_times(candidate.header, now); !timely) {
       candidate.applicant->refuse(timely.error());
-    } else {
-      letters.push_back(dismantle(candidate, now + context.config.limits.retention));
+    } else if (const Unsealed letter = dismantle(candidate, now); !candidate.applicant->transient) {
+      letters.push_back(letter);
     }
   }
   seal_covers(context.engine, letters);
@@ -209,11 +210,11 @@ void readmit(const Context& context, Applicant& applicant) {
   admit(context, std::array{&applicant});
 }
 
-size_t admission_cost(const v1::Submission& submission) {
-  if (submission.has_draft()) return engine_cost(submission.draft().plaintext().size(), 3);
-  const v1::Envelope& envelope = submission.envelope();
-  const auto capsules = static_cast<size_t>(envelope.capsules_size());
-  return engine_cost(envelope.body().size() + 2 * envelope::kCapsuleSize * capsules);
+size_t admission_cost(const v1::Submission& submission, size_t capsules) {
+  if (submission.has_draft()) {
+    return engine_cost(submission.draft().plaintext().size(), 1 + 2 * capsules);
+  }
+  return engine_cost(submission.envelope().body().size() + 2 * envelope::kCapsuleSize * capsules);
 }
 
 }  // namespace smgate::gateway

@@ -20,11 +20,12 @@ struct Applicant {
   std::shared_ptr<Letter> letter;
   Fingerprint fingerprint{};
   Time sent_at{};
+  bool transient = false;  ///< Then the store never hears of it.
 
   std::shared_ptr<Mail> mail;  ///< Set if admitted.
 
-  std::unique_ptr<v1::Draft>
-      draft;  ///< What the envelope was sealed from, if the gateway sealed it.
+  /// What the envelope was sealed from, if the gateway sealed it.
+  std::unique_ptr<v1::Draft> draft;
 
   bool refused() const { return result->has_error(); }
   void refuse(const Error& error) const;
@@ -37,7 +38,7 @@ void admit(const Context& context, std::span<Applicant* const> applicants);
 /// Admits a draft afresh, for the devices that there are now.
 void readmit(const Context& context, Applicant& applicant);
 
-/// What admitting the submission will cost the engine.
-size_t admission_cost(const v1::Submission& submission);
+/// What admitting the submission will cost the engine, if it has or will get so many capsules.
+size_t admission_cost(const v1::Submission& submission, size_t capsules);
 
 }  // namespace smgate::gateway

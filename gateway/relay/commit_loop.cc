@@ -20,12 +20,29 @@ Error refusal_for(Verdict::Kind kind) {
           "bytes, and a new message needs a new id.");
     case Verdict::kAllFull:
       return reason::kMailboxFull("Every mailbox that the message is for is full.", 30s);
+    case Verdict::kArchiveFull:
+      return reason::kMailboxFull(
+          "An archive's mailbox is full; no mail is taken until it is read.", 30s);
     case Verdict::kOverQuota:
       return reason::kQuotaExceeded("The tenant has reached its limit of stored mail.", 30s);
     default:
       return reason::kBadSendTime(
           "The send time is from before the oldest message id that the gateway remembers; check "
           "both clocks.");
+  }
+}
+
+void post_copies(const Applicant& applicant, const Verdict& verdict, std::vector<DeviceRef> devices,
+                 std::vector<Posted>& posted) {
+  if (verdict.kind != Verdict::kStored) return;
+  Sequence sequence = verdict.first_sequence;
+  auto skipped = verdict.skipped.begin();
+  for (size_t copy = 0; copy < devices.size(); ++copy) {
+    if (skipped != verdict.skipped.end() && *skipped == devices[copy]->mailbox) {
+      ++skipped;
+    } else {
+      posted.push_back({sequence++, std::move(devices[copy]), applicant.mail, copy});
+    }
   }
 }
 
@@ -55,41 +72,43 @@ void CommitLoop::start() {
 
 void CommitLoop::commit(Turns::Turn turn) {
   turn_ = std::move(turn);
-  const Config::Limits& limits = context_.config.limits;
   auto batch = std::make_shared<MailBatch>(
-      MailBatch{tenant_.vault().version(),
-                {limits.max_stored_bytes, static_cast<uint32_t>(limits.max_mailbox_depth)},
-                context_.now()});
+      MailBatch{tenant_.vault().version(), tenant_.allowance().quota, context_.now()});
 
   for (size_t bytes = 0; !waiting_.empty() && bytes < kCommitBytes; waiting_.pop_front()) {
     const Errand& errand = committing_.emplace_back(std::move(waiting_.front()));
     bytes += errand.bytes;
-    for (const auto& [sequence, mailbox, receipt] : errand.settlements) {
-      batch->acknowledgements.push_back({sequence, receipt.mail ? receipt.mail->letter : nullptr});
+    for (const auto& [sequence, mailbox, reply] : errand.settlements) {
+      batch->acknowledgements.push_back({sequence, reply.mail ? reply.mail->letter : nullptr});
     }
     for (Applicant& applicant : errand.applicants) {
       if (applicant.letter) stage(applicant, *batch);
     }
   }
-  context_.counters.commits.count(batch->acknowledgements.size() + batch->submissions.size());
+  const size_t items = batch->acknowledgements.size() + batch->submissions.size();
+  if (items == 0) return strand_.post([this] { finish(MailResult()); });
+  context_.counters.commits.count(items);
   context_.store.mail().commit(tenant_.id(), std::move(batch), [this](Result<MailResult> result) {
     strand_.post([this, result = std::move(result)] { finish(result); });
   });
 }
 
 void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
-  if (!applicant.refused() && disk_is_full_) {
+  if (!applicant.refused() && !applicant.transient && disk_is_full_) {
     applicant.refuse(reason::kDiskFull(
         "The gateway's disk is nearly full, so it takes no new mail until space is freed.", 5s));
   }
   std::vector<DeviceRef> devices = route(tenant_.directory(), applicant);
-  if (applicant.draft && applicant.result->error().has_devices()) {
-    // The devices changed after the draft was sealed. Refusing it would put its retry behind later
-    // mail, and under the turn they cannot change again.
+  const v1::Error& refusal = applicant.result->error();
+  if (applicant.draft &&
+      (refusal.has_devices() || refusal.reason() == reason::kSenderRetired.name)) {
+    // Devices or keys changed after the draft was sealed. Refusing it would put its retry behind
+    // later mail, and under the turn they cannot change again.
     readmit(context_, applicant);
     devices = route(tenant_.directory(), applicant);
   }
   routes_.push_back(std::move(devices));
+  if (applicant.transient) return;
   batch.submissions.push_back({applicant.letter, applicant.fingerprint, applicant.sent_at});
 }
 
@@ -124,10 +143,11 @@ CommitLoop::Changes CommitLoop::conclude(const MailResult& result) {
     for (Settlement& settlement : errand.settlements) {
       settled.emplace_back(settlement.mailbox, settlement.sequence);
       if (verdict->kind == Verdict::kStored) {
-        settlement.receipt.sequence = verdict->first_sequence;
-        posted.push_back(std::move(settlement.receipt));
+        settlement.answer.sequence = verdict->first_sequence;
+        posted.push_back(std::move(settlement.answer));
       } else if (verdict->kind == Verdict::kAllFull) {
-        context_.counters.fault("receipt_dropped", "A sender's mailbox has no room for a receipt");
+        context_.counters.fault("receipt_dropped",
+                                "A sender's mailbox has no room for a receipt or notice");
       }
       ++verdict;
     }
@@ -139,18 +159,24 @@ CommitLoop::Changes CommitLoop::conclude(const MailResult& result) {
   for (const Errand& errand : committing_) {
     for (Applicant& applicant : errand.applicants) {
       if (!applicant.letter) continue;
-      answer(applicant, *verdict);
-      Sequence sequence = verdict->first_sequence;
-      for (size_t copy = 0; verdict->kind == Verdict::kStored && copy < devices->size(); ++copy) {
-        DeviceRef& device = (*devices)[copy];
-        if (std::ranges::count(verdict->skipped, device->mailbox) > 0) continue;
-        posted.push_back({sequence++, std::move(device), applicant.mail, copy});
+      if (applicant.transient) {
+        pass_on(applicant, std::move(*devices++), posted);
+      } else {
+        answer(applicant, *verdict);
+        post_copies(applicant, *verdict++, std::move(*devices++), posted);
       }
-      ++verdict;
-      ++devices;
     }
   }
   return changes;
+}
+
+void CommitLoop::pass_on(Applicant& applicant, std::vector<DeviceRef> devices,
+                         std::vector<Posted>& posted) {
+  if (applicant.refused()) return;
+  answer(applicant, {Verdict::kStored, applicant.letter->accepted_at});
+  for (size_t copy = 0; copy < devices.size(); ++copy) {
+    posted.push_back({0, std::move(devices[copy]), applicant.mail, copy});
+  }
 }
 
 void CommitLoop::answer(Applicant& applicant, const Verdict& verdict) {

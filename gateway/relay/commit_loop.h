@@ -22,7 +22,7 @@ class CommitLoop {
   /// What one commit did.
   struct Changes {
     std::vector<std::pair<MailboxId, Sequence>> settled;
-    std::vector<Posted> posted;  ///< In order of sequence.
+    std::vector<Posted> posted;  ///< In order of sequence, transient ones aside.
   };
   /// Is told of each commit once it is on disk, in order.
   using Publish = std::function<void(const Changes&)>;
@@ -38,6 +38,8 @@ class CommitLoop {
   void stage(Applicant& applicant, MailBatch& batch);
   void finish(const Result<MailResult>& result);
   Changes conclude(const MailResult& result);
+  /// Accepts a transient message.
+  void pass_on(Applicant& applicant, std::vector<DeviceRef> devices, std::vector<Posted>& posted);
   void answer(Applicant& applicant, const Verdict& verdict);
 
   const Context& context_;
@@ -52,7 +54,7 @@ class CommitLoop {
   // The commit that is out.
   Turns::Turn turn_;
   std::vector<Errand> committing_;
-  std::vector<std::vector<DeviceRef>> routes_;  ///< For each of its submissions.
+  std::vector<std::vector<DeviceRef>> routes_;  ///< For each applicant that has a letter.
 };
 
 }  // namespace smgate::gateway

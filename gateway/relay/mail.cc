@@ -12,14 +12,17 @@ using engine::Digest;
 using Content = decltype(Mail::content);
 
 /// A cover's first byte. Part of the stored format.
-enum CoverKind : uint8_t { kEnvelopeCover = 1, kReceiptCover = 2 };
+enum CoverKind : uint8_t { kEnvelopeCover = 1, kReceiptCover = 2, kNoticeCover = 3 };
 
 /// About what a delivery adds to its letter's bytes, in names and framing.
-constexpr size_t kDeliveryOverhead = 640;
+constexpr size_t kDeliveryOverhead = 768;
 
 Bytes encode(const Content& content) {
   if (const auto* receipt = std::get_if<v1::Receipt>(&content)) {
     return ByteWriter().u8(kReceiptCover).raw(receipt->SerializeAsString()).take();
+  }
+  if (const auto* notice = std::get_if<v1::Notice>(&content)) {
+    return ByteWriter().u8(kNoticeCover).raw(notice->SerializeAsString()).take();
   }
   const auto& cover = std::get<Cover>(content);
   ByteWriter writer(128 + cover.header_bytes.size());
@@ -33,6 +36,9 @@ Content decode(ByteView bytes) {
   if (kind == kReceiptCover) {
     v1::Receipt receipt;
     if (receipt.ParseFromString(reader.rest().copy())) return receipt;
+  } else if (kind == kNoticeCover) {
+    v1::Notice notice;
+    if (notice.ParseFromString(reader.rest().copy())) return notice;
   } else if (kind == kEnvelopeCover) {
     Cover cover{MailboxId{reader.u64()}};
     cover.digest = reader.fixed<Digest>();
@@ -44,6 +50,7 @@ Content decode(ByteView bytes) {
 }
 
 struct CopyPart {
+  uint8_t role = 0;
   uint32_t key_version = 0;
   ByteView ciphertext;
   ByteView receipt_hash;
@@ -51,8 +58,8 @@ struct CopyPart {
 
   static CopyPart of(ByteView part) {
     ByteReader reader(part);
-    return {reader.u32(), reader.raw(envelope::kCapsuleSize), reader.raw(Digest::kSize),
-            reader.raw(Digest::kSize)};
+    return {reader.u8(), reader.u32(), reader.raw(envelope::kCapsuleSize),
+            reader.raw(Digest::kSize), reader.raw(Digest::kSize)};
   }
 };
 
@@ -75,21 +82,29 @@ void describe_envelope(const Posted& posted, const Cover& cover, v1::Envelope& e
 
 }  // namespace
 
-Bytes copy_part(const v1::Capsule& capsule) {
-  ByteWriter writer(4 + envelope::kCapsuleSize + 2 * Digest::kSize);
-  writer.u32(capsule.key_version()).raw(capsule.ciphertext());
-  return writer.raw(capsule.receipt_hash()).raw(capsule.check()).take();
+Bytes copy_part(v1::Role role, const v1::Capsule* capsule) {
+  ByteWriter writer(5 + envelope::kCapsuleSize + 2 * Digest::kSize);
+  writer.u8(static_cast<uint8_t>(role));
+  if (capsule == nullptr) return writer.take();
+  writer.u32(capsule->key_version()).raw(capsule->ciphertext());
+  return writer.raw(capsule->receipt_hash()).raw(capsule->check()).take();
 }
 
 size_t Posted::bytes() const {
-  const Letter* letter = mail->letter.get();
-  return kDeliveryOverhead + (letter != nullptr ? letter->cover.size() + letter->body.size() : 0);
+  const auto* cover = std::get_if<Cover>(&mail->content);
+  if (cover == nullptr) return kDeliveryOverhead;
+  return kDeliveryOverhead + cover->header_bytes.size() + mail->letter->body.size();
+}
+
+v1::Role Posted::role() const {
+  if (!std::holds_alternative<Cover>(mail->content)) return v1::ROLE_UNSPECIFIED;
+  const uint8_t stored = CopyPart::of(mail->letter->copies[copy].part).role;
+  return v1::Role_IsValid(stored) ? static_cast<v1::Role>(stored) : v1::ROLE_UNSPECIFIED;
 }
 
 std::optional<Digest> Posted::receipt_hash() const {
   const auto* cover = std::get_if<Cover>(&mail->content);
-  if (cover == nullptr || !cover->header.receipt_wanted() ||
-      envelope::role_of(cover->header, device->address.user()) != v1::ROLE_RECIPIENT) {
+  if (cover == nullptr || !cover->header.receipt_wanted() || role() != v1::ROLE_RECIPIENT) {
     return std::nullopt;
   }
   return Digest::from(cover->header.has_direct()
@@ -98,15 +113,17 @@ std::optional<Digest> Posted::receipt_hash() const {
 }
 
 void Posted::describe(v1::Delivery& delivery) const {
-  delivery.mutable_position()->set_sequence(sequence);
+  if (sequence != 0) delivery.mutable_position()->set_sequence(sequence);
   *delivery.mutable_mailbox() = device->address;
   if (mail->letter) delivery.set_accepted_at_ms(to_unix_ms(mail->letter->accepted_at));
 
   if (const auto* cover = std::get_if<Cover>(&mail->content)) {
-    delivery.set_role(envelope::role_of(cover->header, device->address.user()));
+    delivery.set_role(role());
     describe_envelope(*this, *cover, *delivery.mutable_envelope());
   } else if (const auto* receipt = std::get_if<v1::Receipt>(&mail->content)) {
     *delivery.mutable_receipt() = *receipt;
+  } else if (const auto* notice = std::get_if<v1::Notice>(&mail->content)) {
+    *delivery.mutable_notice() = *notice;
   } else {
     *delivery.mutable_error() = envelope::to_proto(
         reason::kDamaged("This item was damaged in the gateway's store; tell its operator."));

@@ -21,17 +21,19 @@ struct Damaged {};
 /// A letter together with what its sealed cover says.
 struct Mail {
   std::shared_ptr<const Letter> letter;  ///< May be null if damaged.
-  std::variant<Damaged, Cover, v1::Receipt> content;
+  std::variant<Damaged, Cover, v1::Receipt, v1::Notice> content;
 };
 
 /// One delivery, ready to be offered to a subscription.
 struct Posted {
-  Sequence sequence = 0;
+  Sequence sequence = 0;  ///< Zero if transient.
   DeviceRef device;
   std::shared_ptr<const Mail> mail;
   size_t copy = 0;
 
   size_t bytes() const;
+  /// Unspecified unless it is an envelope.
+  v1::Role role() const;
   /// SM3 of the receipt that this delivery should be acknowledged with, if the sender wants one.
   std::optional<engine::Digest> receipt_hash() const;
   /// Everything but the epoch.
@@ -52,7 +54,8 @@ void seal_covers(const engine::Engine& engine, std::span<const Unsealed> letters
 std::vector<Posted> unseal(const Context& context, const Tenant& tenant,
                            std::span<const MailItem> items);
 
-/// A capsule as a letter's copy keeps it: without the names, which the mailbox implies.
-Bytes copy_part(const v1::Capsule& capsule);
+/// What a letter's copy keeps: the role, and any capsule without the names, which the mailbox
+/// implies.
+Bytes copy_part(v1::Role role, const v1::Capsule* capsule);
 
 }  // namespace smgate::gateway

@@ -43,21 +43,43 @@ void Mailroom::check_callers() {
   }
 }
 
+void Mailroom::tick() {
+  check_callers();
+  for (Task& task : std::exchange(sleepers_, {})) task();
+}
+
 void Mailroom::drain() {
   for (const auto& visitor : visitors_) visitor->wind_down(shutting_down());
 }
 
 void Mailroom::listen(Listener& listener, std::span<const MailboxId> mailboxes) {
-  if (mailboxes.empty()) feeds_.push_back(&listener);
+  if (mailboxes.empty()) listeners_to_all_.push_back(&listener);
   for (const MailboxId mailbox : mailboxes) listeners_.emplace(mailbox, &listener);
 }
 
 void Mailroom::stop_listening(Listener& listener, std::span<const MailboxId> mailboxes) {
-  if (mailboxes.empty()) std::erase(feeds_, &listener);
+  if (mailboxes.empty()) std::erase(listeners_to_all_, &listener);
   for (const MailboxId mailbox : mailboxes) {
     auto [at, end] = listeners_.equal_range(mailbox);
     while (at != end) at = at->second == &listener ? listeners_.erase(at) : std::next(at);
   }
+}
+
+Result<Feed*> Mailroom::join_feed(const std::string& name, const Feed::Terms& terms,
+                                  Feed::Worker& worker) {
+  Feed& feed = feeds_.try_emplace(name, terms).first->second;
+  if (feed.terms() != terms) {
+    return reason::kFeedMismatch(
+        "Feed \"" + name + "\" is open for other mailboxes; cover the same, or use another name.");
+  }
+  feed.join(worker);
+  return &feed;
+}
+
+void Mailroom::leave_feed(const std::string& name, const Feed::Worker& worker) {
+  Feed& feed = feeds_.at(name);
+  feed.leave(worker);
+  if (feed.empty()) feeds_.erase(name);
 }
 
 Status Mailroom::reserve(size_t bytes) {
@@ -69,10 +91,10 @@ Status Mailroom::reserve(size_t bytes) {
 }
 
 void Mailroom::publish(const CommitLoop::Changes& changes) {
-  if (!changes.posted.empty()) published_ = changes.posted.back().sequence;
-  std::unordered_set<Listener*> told(feeds_.begin(), feeds_.end());
+  for (const Posted& posted : changes.posted) published_ = std::max(published_, posted.sequence);
+  std::unordered_set<Listener*> told(listeners_to_all_.begin(), listeners_to_all_.end());
   const auto tell = [&](MailboxId mailbox, auto news, const auto& subject) {
-    for (Listener* feed : feeds_) (feed->*news)(subject);
+    for (Listener* listener : listeners_to_all_) (listener->*news)(subject);
     for (auto [at, end] = listeners_.equal_range(mailbox); at != end; ++at) {
       (at->second->*news)(subject);
       told.insert(at->second);

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "gateway/relay/commit_loop.h"
+#include "gateway/relay/feed.h"
 #include "gateway/relay/workshop.h"
 
 namespace smgate::gateway {
@@ -24,7 +25,7 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
-  /// Called in order of sequence.
+  /// Called in order of acceptance.
   virtual void offer(const Posted& posted) = 0;
   /// A delivery has been acknowledged, on whichever stream.
   virtual void withdraw(Sequence sequence) = 0;
@@ -54,11 +55,18 @@ class Mailroom {
   void leave(const std::shared_ptr<Visitor>& visitor);
   /// Ends the streams whose tokens have expired or been revoked.
   void check_callers();
+  /// Calls `check_callers`, and runs the tasks that were waiting for it.
+  void tick();
+  void at_next_tick(Task task) { sleepers_.push_back(std::move(task)); }
   void drain();
 
   /// With no mailboxes, `listener` is offered all the tenant's mail.
   void listen(Listener& listener, std::span<const MailboxId> mailboxes);
   void stop_listening(Listener& listener, std::span<const MailboxId> mailboxes);
+
+  /// The feed lasts until its last worker has left.
+  Result<Feed*> join_feed(const std::string& name, const Feed::Terms& terms, Feed::Worker& worker);
+  void leave_feed(const std::string& name, const Feed::Worker& worker);
 
   /// Counts requests that are in memory, against the tenant's limit.
   Status reserve(size_t bytes);
@@ -77,7 +85,9 @@ class Mailroom {
   std::unordered_set<std::shared_ptr<Visitor>> visitors_;
   std::unordered_map<uint64_t, size_t> streams_by_subject_;
   std::unordered_multimap<MailboxId, Listener*> listeners_;
-  std::vector<Listener*> feeds_;
+  std::vector<Listener*> listeners_to_all_;
+  std::unordered_map<std::string, Feed> feeds_;
+  std::vector<Task> sleepers_;
 };
 
 }  // namespace smgate::gateway

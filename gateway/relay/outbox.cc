@@ -15,7 +15,7 @@ size_t Outbox::add(const Posted& posted) {
   parcel.bytes += bytes;
   v1::Delivery& delivery = *parcel.response.add_deliveries();
   posted.describe(delivery);
-  delivery.mutable_position()->set_epoch(epoch_);
+  if (delivery.has_position()) delivery.mutable_position()->set_epoch(epoch_);
   if (posted.device->gateway_custody && delivery.has_envelope()) {
     parcel.to_open.emplace_back(posted, &delivery);
   }

@@ -7,12 +7,17 @@ namespace smgate::gateway {
 namespace {
 
 bool carries_receipt(const AckJob& job) {
-  return job.status && job.delivery.route && !job.ack->receipt().empty();
+  return job.status && job.delivery.route && job.delivery.route->receipt_hash &&
+         !job.ack->receipt().empty();
 }
 
 void check_receipts(const engine::Engine& engine, std::span<AckJob> jobs) {
   std::vector<engine::DigestJob> hashes;
-  for (const AckJob& job : jobs) {
+  for (AckJob& job : jobs) {
+    if (job.status && job.ack->cannot_open() && !job.ack->receipt().empty()) {
+      job.status =
+          reason::kBadRequest("An acknowledgement has a receipt or `cannot_open`, not both.");
+    }
     if (carries_receipt(job)) hashes.push_back({{job.ack->receipt()}});
   }
   engine.digest(hashes);
@@ -35,49 +40,99 @@ v1::Receipt receipt_of(const AckJob& job) {
   return receipt;
 }
 
-/// A receipt is known by the position that it answers.
-LetterId id_of(const v1::Position& position) {
-  return LetterId::prefix_of(ByteWriter(16).u64(position.epoch()).u64(position.sequence()).view());
+v1::Notice notice_of(const ReturnRoute& route, v1::NoticeKind kind) {
+  v1::Notice notice;
+  notice.set_message_id(route.message_id.copy());
+  *notice.mutable_recipient() = route.recipient->address;
+  notice.set_kind(kind);
+  return notice;
 }
+
+/// Gathers settlements, and writes the letters that answer their senders.
+class Settler {
+ public:
+  Settler(const Context& context, const Tenant& tenant)
+      : context_(context),
+        tenant_(tenant),
+        now_(context.now()),
+        retention_(tenant.allowance().retention) {}
+
+  void remove(Sequence sequence, MailboxId mailbox) { settlements_.push_back({sequence, mailbox}); }
+
+  /// Answers the sender of the delivery that was last removed.
+  void answer(const ReturnRoute& route, decltype(Mail::content) content) {
+    DeviceRef sender = tenant_.directory().owner_of(route.sender);
+    if (!sender || sender->revoked) return;
+    Settlement& settlement = settlements_.back();
+    // An answer is known by the position that it answers.
+    ByteWriter id(LetterId::kSize);
+    id.u64(context_.store.mail().epoch()).u64(settlement.sequence);
+    const auto letter = std::make_shared<Letter>(Letter{
+        .id = LetterId::prefix_of(id.view()),
+        .accepted_at = now_,
+        .expires_at = now_ + retention_,
+        .copies = {{sender->mailbox}},
+    });
+    settlement.answer = {.device = std::move(sender),
+                         .mail = std::make_shared<Mail>(Mail{letter, std::move(content)})};
+    letters_.push_back({&tenant_, settlement.answer.mail.get(), letter.get()});
+  }
+
+  std::vector<Settlement> finish() {
+    seal_covers(context_.engine, letters_);
+    return std::move(settlements_);
+  }
+
+ private:
+  const Context& context_;
+  const Tenant& tenant_;
+  Time now_;
+  std::chrono::seconds retention_;
+  std::vector<Settlement> settlements_;
+  std::vector<Unsealed> letters_;
+};
 
 }  // namespace
 
 Outstanding Outstanding::of(const Posted& posted) {
-  const std::optional<engine::Digest> hash = posted.receipt_hash();
-  if (!hash) return {posted.device->mailbox};
+  if (posted.role() != v1::ROLE_RECIPIENT) return {posted.device->mailbox};
   const auto& cover = std::get<Cover>(posted.mail->content);
   return {posted.device->mailbox,
-          ReceiptRoute{cover.sender, posted.device,
-                       envelope::MessageId::prefix_of(cover.header.message_id()), *hash}};
+          ReturnRoute{cover.sender, posted.device,
+                      envelope::MessageId::prefix_of(cover.header.message_id()),
+                      posted.receipt_hash()}};
 }
 
 std::vector<Settlement> settle(const Context& context, const Tenant& tenant,
                                std::span<AckJob> jobs) {
   check_receipts(context.engine, jobs);
-
-  const Time now = context.now();
-  std::vector<Settlement> settlements;
-  std::vector<Unsealed> letters;
+  Settler settler(context, tenant);
   for (const AckJob& job : jobs) {
     if (!job.status) continue;
-    Settlement& settlement =
-        settlements.emplace_back(Settlement{job.ack->position().sequence(), job.delivery.mailbox});
-    if (!carries_receipt(job)) continue;
-    DeviceRef sender = tenant.directory().owner_of(job.delivery.route->sender);
-    if (!sender || sender->revoked) continue;
-
-    const auto letter = std::make_shared<Letter>(Letter{
-        .id = id_of(job.ack->position()),
-        .accepted_at = now,
-        .expires_at = now + context.config.limits.retention,
-        .copies = {{sender->mailbox}},
-    });
-    settlement.receipt = {.device = std::move(sender),
-                          .mail = std::make_shared<Mail>(Mail{letter, receipt_of(job)})};
-    letters.push_back({&tenant, settlement.receipt.mail.get(), letter.get()});
+    const auto& [mailbox, route, unopened] = job.delivery;
+    settler.remove(job.ack->position().sequence(), mailbox);
+    if (carries_receipt(job)) {
+      settler.answer(*route, receipt_of(job));
+    } else if (route && (unopened || job.ack->cannot_open())) {
+      settler.answer(*route, notice_of(*route, v1::NOTICE_KIND_CANNOT_OPEN));
+    }
   }
-  seal_covers(context.engine, letters);
-  return settlements;
+  return settler.finish();
+}
+
+std::vector<Settlement> settle_expired(const Context& context, const Tenant& tenant,
+                                       std::span<const MailItem> items) {
+  const std::vector<Posted> readable = unseal(context, tenant, items);
+  auto posted = readable.begin();
+  Settler settler(context, tenant);
+  for (const MailItem& item : items) {
+    settler.remove(item.sequence, item.mailbox);
+    if (posted == readable.end() || posted->sequence != item.sequence) continue;
+    if (const auto route = Outstanding::of(*posted++).route) {
+      settler.answer(*route, notice_of(*route, v1::NOTICE_KIND_EXPIRED));
+    }
+  }
+  return settler.finish();
 }
 
 }  // namespace smgate::gateway

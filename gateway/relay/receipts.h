@@ -4,27 +4,32 @@
 
 namespace smgate::gateway {
 
-/// What must be kept of a delivery in order to check its receipt and send it back.
-struct ReceiptRoute {
+/// What must be kept of a delivery in order to tell its sender what became of it.
+struct ReturnRoute {
   MailboxId sender{};
   DeviceRef recipient;
   envelope::MessageId message_id{};
-  engine::Digest receipt_hash{};
+  std::optional<engine::Digest> receipt_hash;  ///< Absent if it asks for no receipt.
 };
 
 /// What is kept of a delivery until it is acknowledged.
 struct Outstanding {
   MailboxId mailbox{};
-  std::optional<ReceiptRoute> route;  ///< Absent if it asks for no receipt.
+  std::optional<ReturnRoute> route{};  ///< Only of an envelope for one of its recipients.
+  bool unopened = false;               ///< The gateway holds the key, and it did not work.
 
   static Outstanding of(const Posted& posted);
 };
+
+/// About what an acknowledgement, or the news of one, costs in memory and on disk.
+inline constexpr size_t kAckBytes = 256;
 
 /// An acknowledgement on its way to the store.
 struct Settlement {
   Sequence sequence = 0;
   MailboxId mailbox{};
-  Posted receipt;  ///< Its mail is null if there is none. The store gives it its sequence.
+  /// A receipt or a notice. Its mail is null if there is none. The store gives it its sequence.
+  Posted answer{};
 };
 
 struct AckJob {
@@ -34,8 +39,12 @@ struct AckJob {
 };
 
 /// Checks the receipts of the jobs that have not failed already, and makes a letter of each good
-/// one. Returns a settlement for every job whose status is still ok.
+/// one, and of each failure to open. Returns a settlement for every job whose status is still ok.
 std::vector<Settlement> settle(const Context& context, const Tenant& tenant,
                                std::span<AckJob> jobs);
+
+/// Settlements that remove expired mail, each with a notice for its sender if one is due.
+std::vector<Settlement> settle_expired(const Context& context, const Tenant& tenant,
+                                       std::span<const MailItem> items);
 
 }  // namespace smgate::gateway

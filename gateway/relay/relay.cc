@@ -1,5 +1,7 @@
 #include "gateway/relay/relay.h"
 
+#include "base/await.h"
+#include "gateway/relay/mail_watch.h"
 #include "gateway/relay/submit_stream.h"
 #include "gateway/relay/subscription.h"
 
@@ -31,7 +33,23 @@ InletPtr<v1::SubscribeRequest> Relay::subscribe(Caller caller,
   return open_stream<Subscription>(mailroom, std::move(caller), std::move(outlet));
 }
 
-v1::Limits Relay::limits() const {
+InletPtr<v1::WatchMailRequest> Relay::watch_mail(Caller caller,
+                                                 OutletPtr<v1::WatchMailResponse> outlet) {
+  Mailroom& mailroom = mailroom_of(caller.tenant);
+  return open_stream<MailWatch>(mailroom, std::move(caller), std::move(outlet));
+}
+
+Status Relay::settle(const TenantRef& tenant, std::vector<Settlement> settlements) {
+  Mailroom& mailroom = mailroom_of(tenant);
+  return await<Status>([&](const auto& done) {
+    const size_t bytes = settlements.size() * kAckBytes;
+    mailroom.post(
+        [&, bytes, done] { mailroom.commits().add({{}, std::move(settlements), bytes, done}); });
+  });
+}
+
+v1::Limits Relay::limits(const Tenant& tenant) const {
+  const Allowance allowance = tenant.allowance();
   const Config::Limits& configured = workshop_.context.config.limits;
   const auto narrow = [](auto value) { return static_cast<uint32_t>(value); };
   v1::Limits limits;
@@ -41,10 +59,13 @@ v1::Limits Relay::limits() const {
   limits.set_max_devices_per_envelope(narrow(configured.max_devices_per_envelope));
   limits.set_max_devices_per_user(narrow(configured.max_devices_per_user));
   limits.set_max_name_bytes(narrow(configured.max_name_bytes));
-  limits.set_max_mailbox_depth(narrow(configured.max_mailbox_depth));
-  limits.set_max_stored_bytes(configured.max_stored_bytes);
-  limits.set_retention_seconds(narrow(configured.retention.count()));
+  limits.set_max_mailbox_depth(allowance.quota.mailbox_depth);
+  limits.set_max_stored_bytes(allowance.quota.stored_bytes);
+  limits.set_retention_seconds(narrow(allowance.retention.count()));
   limits.set_max_window(narrow(configured.max_window));
+  limits.set_max_attachment_bytes(configured.max_attachment_bytes);
+  limits.set_messages_per_second(allowance.rates.items);
+  limits.set_bytes_per_second(allowance.rates.bytes);
   return limits;
 }
 
@@ -58,7 +79,7 @@ void Relay::watch() {
       log::info("There is free space again; accepting mail");
     }
   }
-  tell_mailrooms(&Mailroom::check_callers);
+  tell_mailrooms(&Mailroom::tick);
 }
 
 void Relay::drain() {

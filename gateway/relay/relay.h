@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/relay/receipts.h"
 #include "gateway/relay/workshop.h"
 #include "gateway/stream.h"
 
@@ -17,9 +18,14 @@ class Relay {
   /// The caller's scope has been checked; which users it covers is checked here.
   InletPtr<v1::SubmitRequest> submit(Caller caller, OutletPtr<v1::SubmitResponse> outlet);
   InletPtr<v1::SubscribeRequest> subscribe(Caller caller, OutletPtr<v1::SubscribeResponse> outlet);
-  v1::Limits limits() const;
+  InletPtr<v1::WatchMailRequest> watch_mail(Caller caller, OutletPtr<v1::WatchMailResponse> outlet);
+  v1::Limits limits(const Tenant& tenant) const;
 
-  /// Ends the streams whose tokens have expired, and looks at the free space. Call it often.
+  /// Removes deliveries as if they had been acknowledged. Blocks.
+  Status settle(const TenantRef& tenant, std::vector<Settlement> settlements);
+
+  /// Ends the streams whose tokens have expired, lets on those that were waiting for their
+  /// tenants' rates, and looks at the free space. Call it at least once a second.
   void watch();
   /// Refuses new streams, and ends the open ones once they have answered what they had taken.
   void drain();

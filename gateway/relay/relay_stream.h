@@ -5,7 +5,7 @@
 
 namespace smgate::gateway {
 
-/// What Submit and Subscribe have in common: moving the transport's events onto the tenant's
+/// What a tenant's streams have in common: moving the transport's events onto the tenant's
 /// strand, reading only while there is room, and ending. Every task holds the stream, so it lives
 /// until the last has run. Its protected part belongs to the strand.
 template <class Request, class Response>
@@ -93,6 +93,8 @@ class RelayStream : public Inlet<Request>,
   }
 
   bool is_open() const { return !ended_ && !ending_; }
+  /// The client has closed its side, and nothing has gone wrong.
+  bool is_closing() const { return !ended_ && ending_ && ending_->ok(); }
   bool has_ended() const { return ended_; }
 
   /// The stream's credit: bytes are held from when they are taken on until their answer has left.

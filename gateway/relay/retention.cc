@@ -8,6 +8,9 @@ namespace {
 
 constexpr auto kOrdinaryDrift = std::chrono::minutes(1);
 constexpr auto kProbation = std::chrono::hours(24);
+/// So much is dropped in one commit, which the tenant's new mail waits for.
+constexpr size_t kDiscardItems = 4096;
+constexpr size_t kDiscardBytes = 16 * kMiB;
 
 /// The last time that an earlier run is known to have trusted.
 Time last_trusted_time(const Context& context) {
@@ -17,8 +20,11 @@ Time last_trusted_time(const Context& context) {
 
 }  // namespace
 
-Retention::Retention(const Context& context, const Tenants& tenants)
-    : context_(context), tenants_(tenants), trusted_now_(last_trusted_time(context)) {}
+Retention::Retention(const Context& context, const Tenants& tenants, Relay& relay)
+    : context_(context),
+      tenants_(tenants),
+      relay_(relay),
+      trusted_now_(last_trusted_time(context)) {}
 
 void Retention::enforce(std::chrono::milliseconds elapsed, const std::stop_token& stop) {
   keep_time(elapsed);
@@ -47,11 +53,47 @@ Status Retention::forget(const std::stop_token& stop) const {
   const std::vector<TenantRef> tenants = tenants_.list_after("");
   std::deque<TenantRef> unswept(tenants.begin(), tenants.end());
   for (; !unswept.empty() && !stop.stop_requested(); unswept.pop_front()) {
-    const auto sweep = [&](const auto& done) {
-      mail.sweep(unswept.front()->id(), trusted_now_, done);
-    };
-    SMGATE_ASSIGN(const SweepResult swept, await<Result<SweepResult>>(sweep));
-    if (swept.more) unswept.push_back(unswept.front());
+    const Result<bool> more = sweep(unswept.front(), stop);
+    if (!more) {
+      context_.counters.fault("sweep_failed", more.error().message);
+    } else if (*more) {
+      unswept.push_back(unswept.front());
+    }
+  }
+  return {};
+}
+
+Result<bool> Retention::sweep(const TenantRef& tenant, const std::stop_token& stop) const {
+  MailStore& mail = context_.store.mail();
+  const auto start = [&](const auto& done) { mail.sweep(tenant->id(), trusted_now_, done); };
+  SMGATE_ASSIGN(const SweepResult swept, await<Result<SweepResult>>(start));
+  if (swept.first_expired != 0) {
+    const MailQuery expired{.after = swept.first_expired - 1,
+                            .up_to = swept.last_expired,
+                            .now = trusted_now_,
+                            .expired = true};
+    SMGATE_TRY(discard(tenant, expired, stop));
+  }
+  if (swept.more) return true;
+  SMGATE_TRY(
+      discard(tenant, {tenant->directory().deleted_mailboxes(), 0, mail.head(tenant->id())}, stop));
+  return false;
+}
+
+Status Retention::discard(const TenantRef& tenant, MailQuery query,
+                          const std::stop_token& stop) const {
+  query.max_items = kDiscardItems;
+  query.max_bytes = kDiscardBytes;
+  while (query.after < query.up_to && !stop.stop_requested()) {
+    SMGATE_ASSIGN(const MailPage page, context_.store.mail().read(tenant->id(), query));
+    query.after = page.scanned_to;
+    std::vector<Settlement> settlements;
+    if (query.expired) {
+      settlements = settle_expired(context_, *tenant, page.items);
+    } else {
+      for (const MailItem& item : page.items) settlements.push_back({item.sequence, item.mailbox});
+    }
+    if (!settlements.empty()) SMGATE_TRY(relay_.settle(tenant, std::move(settlements)));
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include "base/reasons.h"
 #include "envelope/header.h"
+#include "gateway/directory/audience.h"
 
 namespace smgate::gateway {
 namespace {
@@ -11,12 +12,14 @@ struct Routes {
   std::vector<Copy> copies;
   v1::DeviceMismatch mismatch;
 
-  void add(DeviceRef device, uint32_t key_version, Bytes part) {
-    if (key_version != device->encryption_keys.current().version) {
-      *mismatch.add_stale() = device->address;
+  /// There is no capsule in SM2_DIRECT.
+  void add(Addressee addressee, uint32_t key_version, const v1::Capsule* capsule) {
+    const Device& device = *addressee.device;
+    if (key_version != device.encryption_keys.current().version) {
+      *mismatch.add_stale() = device.address;
     }
-    copies.push_back({device->mailbox, std::move(part)});
-    devices.push_back(std::move(device));
+    copies.push_back({device.mailbox, copy_part(addressee.role, capsule), device.archive});
+    devices.push_back(std::move(addressee.device));
   }
 
   bool exact() const {
@@ -24,33 +27,42 @@ struct Routes {
   }
 };
 
+auto order_of(const v1::Address& address) { return std::tie(address.user(), address.device()); }
+
 Result<Routes> route_capsules(const Directory& directory, const v1::Header& header,
                               const v1::Envelope& envelope) {
-  SMGATE_ASSIGN(auto uncovered, directory.audience(header.sender(), header.user()));
+  SMGATE_ASSIGN(auto audience, audience_of(directory, header));
+  const auto place = [](const Addressee& addressee) { return order_of(addressee.device->address); };
+  std::ranges::sort(audience, {}, place);
+  std::vector<bool> covered(audience.size());
   Routes routes;
   for (const v1::Capsule& capsule : envelope.capsules()) {
-    const auto device = std::ranges::find_if(uncovered, [&](const DeviceRef& candidate) {
-      return candidate && envelope::same_address(candidate->address, capsule.recipient());
-    });
-    if (device == uncovered.end()) {
+    const auto found = std::ranges::equal_range(audience, order_of(capsule.recipient()), {}, place);
+    const auto index = static_cast<size_t>(found.begin() - audience.begin());
+    if (found.empty() || covered[index]) {
       *routes.mismatch.add_extra() = capsule.recipient();
     } else {
-      routes.add(std::exchange(*device, nullptr), capsule.key_version(), copy_part(capsule));
+      covered[index] = true;
+      routes.add(found.front(), capsule.key_version(), &capsule);
     }
   }
-  for (const DeviceRef& device : uncovered) {
-    if (device) *routes.mismatch.add_missing() = device->address;
+  for (size_t i = 0; i < audience.size(); ++i) {
+    if (!covered[i]) *routes.mismatch.add_missing() = audience[i].device->address;
   }
   return routes;
 }
 
 Result<Routes> route_direct(const Directory& directory, const v1::Header& header) {
+  if (!envelope::is_transient(header) && !directory.archives().empty()) {
+    return reason::kArchiveRequired(
+        "This tenant archives its mail, and SM2_DIRECT has only one reader; use SM2_SM4_GCM.");
+  }
   SMGATE_ASSIGN(DeviceRef device, directory.device(header.user(), header.direct().device()));
   Routes routes;
   if (device->revoked) {
     *routes.mismatch.add_extra() = device->address;
   } else {
-    routes.add(std::move(device), header.direct().key_version(), {});
+    routes.add({std::move(device), v1::ROLE_RECIPIENT}, header.direct().key_version(), nullptr);
   }
   return routes;
 }
@@ -58,11 +70,10 @@ Result<Routes> route_direct(const Directory& directory, const v1::Header& header
 Result<Routes> find_routes(const Directory& directory, const Applicant& applicant) {
   const auto& cover = std::get<Cover>(applicant.mail->content);
   const DeviceRef sender = directory.owner_of(cover.sender);
-  if (!sender || sender->revoked ||
-      sender->signing_keys.current().version != cover.header.signing_key_version()) {
-    return reason::kSenderRetired(
-        "The sending device, or the key that it signed with, is retired.");
+  if (!sender || sender->signing_keys.current().version != cover.header.signing_key_version()) {
+    return reason::kSenderRetired("The sender has newer keys; sign the message with those.");
   }
+  SMGATE_TRY(check_sender(*sender));
   return cover.header.has_direct()
              ? route_direct(directory, cover.header)
              : route_capsules(directory, cover.header, applicant.submission->envelope());

@@ -1,6 +1,10 @@
 #include "gateway/relay/submit_stream.h"
 
+#include <numeric>
+
+#include "gateway/custody/drafts.h"
 #include "gateway/directory/registrar.h"
+#include "gateway/refusals.h"
 
 namespace smgate::gateway {
 namespace {
@@ -8,29 +12,73 @@ namespace {
 /// About what a submission, and each capsule in it, costs in memory besides its own bytes.
 constexpr size_t kItemOverhead = 512;
 
-size_t memory_for(const v1::SubmitRequest& request, size_t wire_bytes) {
-  size_t items = 1;
+/// A draft for a large group takes a few bytes to ask for and megabytes to seal.
+constexpr size_t kMostCapsulesPerRequest = 65'536;
+
+/// A request that would have to wait longer than this for its tenant's rate is refused.
+constexpr auto kRatePatience = std::chrono::seconds(2);
+
+/// How many capsules each submission has or will get, for as many as there is room for.
+std::vector<size_t> count_capsules(const Tenant& tenant, const v1::SubmitRequest& request) {
+  std::vector<size_t> counts;
+  counts.reserve(static_cast<size_t>(request.submissions_size()));
+  FanOut fan_out(tenant);
+  size_t to_seal = 0;
   for (const v1::Submission& submission : request.submissions()) {
-    items += 1 + static_cast<size_t>(submission.envelope().capsules_size());
+    if (to_seal >= kMostCapsulesPerRequest) break;
+    if (submission.has_draft()) {
+      to_seal += counts.emplace_back(fan_out.of(submission.draft()));
+    } else {
+      counts.push_back(static_cast<size_t>(submission.envelope().capsules_size()));
+    }
   }
-  return wire_bytes + items * kItemOverhead;
+  return counts;
 }
 
 }  // namespace
 
 Status SubmitStream::take(v1::SubmitRequest request, size_t wire_bytes) {
   SMGATE_TRY(check_item_count(context().config, request.submissions_size()));
-  const auto count = static_cast<size_t>(request.submissions_size());
-  const size_t bytes = memory_for(request, wire_bytes);
-  SMGATE_TRY(mailroom().reserve(bytes));
-  hold(bytes);
-  ++unanswered_;
-
-  const auto batch = admitting_.emplace_back(std::make_shared<Batch>());
+  auto batch = std::make_shared<Batch>();
+  batch->capsules = count_capsules(mailroom().tenant(), request);
+  const size_t items = std::reduce(batch->capsules.begin(), batch->capsules.end(),
+                                   1 + static_cast<size_t>(request.submissions_size()));
   batch->request = std::move(request);
-  batch->bytes = bytes;
+  batch->wire_bytes = wire_bytes;
+  batch->bytes = wire_bytes + items * kItemOverhead;
+  SMGATE_TRY(mailroom().reserve(batch->bytes));
+  waiting_ = std::move(batch);
+  start_if_within_rate();
+  return {};
+}
+
+void SubmitStream::start_if_within_rate() {
+  if (!is_open()) return drop_waiting();
+  const Status charged =
+      mailroom().tenant().charge(waiting_->capsules.size(), waiting_->wire_bytes);
+  if (charged) return start_admitting(std::exchange(waiting_, nullptr));
+  if (charged.error().retry_after > kRatePatience) {
+    context().counters.refuse(charged.error().reason);
+    drop_waiting();
+    return wind_down(charged);
+  }
+  mailroom().at_next_tick([this, self = shared_from_this()] {
+    start_if_within_rate();
+    proceed();
+  });
+}
+
+void SubmitStream::drop_waiting() {
+  if (waiting_) mailroom().release(std::exchange(waiting_, nullptr)->bytes);
+}
+
+void SubmitStream::start_admitting(const std::shared_ptr<Batch>& batch) {
+  hold(batch->bytes);
+  ++unanswered_;
+  admitting_.push_back(batch);
+  const size_t count = batch->capsules.size();
   batch->admitted = count == 0;
-  batch->applicants.reserve(count);
+  batch->applicants.reserve(static_cast<size_t>(batch->request.submissions_size()));
   const auto countdown =
       std::make_shared<Countdown>(count, [this, batch, self = shared_from_this()] {
         post([this, batch] {
@@ -43,10 +91,15 @@ Status SubmitStream::take(v1::SubmitRequest request, size_t wire_bytes) {
   items.reserve(count);
   for (v1::Submission& submission : *batch->request.mutable_submissions()) {
     batch->applicants.push_back({&caller(), &submission, batch->response.add_results()});
-    items.push_back({{&batch->applicants.back(), countdown}, admission_cost(submission)});
+    Applicant& applicant = batch->applicants.back();
+    if (items.size() == count) {
+      applicant.refuse(overloaded("devices to seal for in one request"));
+    } else {
+      const size_t cost = admission_cost(submission, batch->capsules[items.size()]);
+      items.push_back({{&applicant, countdown}, cost});
+    }
   }
   mailroom().workshop().admissions.add(mailroom().tenant().share(), std::move(items));
-  return {};
 }
 
 void SubmitStream::advance() {
@@ -61,6 +114,7 @@ void SubmitStream::advance() {
 }
 
 void SubmitStream::detach() {
+  drop_waiting();
   // Nobody is left to answer. A batch still with the engine counts against the tenant until it is
   // back, or cancelling calls would be a way around the limit.
   std::erase_if(admitting_, [this](const std::shared_ptr<Batch>& batch) {

@@ -5,6 +5,7 @@
 namespace smgate::gateway {
 
 /// One Submit call. Its requests are admitted in parallel, and committed and answered in order.
+/// One that would put its tenant over its rate waits, and nothing more is read meanwhile.
 class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitResponse> {
  public:
   using RelayStream::RelayStream;
@@ -14,6 +15,8 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
     v1::SubmitRequest request;
     v1::SubmitResponse response;
     std::vector<Applicant> applicants;
+    std::vector<size_t> capsules;  ///< For each submission that there is room for.
+    size_t wire_bytes = 0;
     size_t bytes = 0;
     bool admitted = false;
   };
@@ -21,10 +24,15 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
   Status take(v1::SubmitRequest request, size_t wire_bytes) override;
   void advance() override;
   bool is_idle() const override { return unanswered_ == 0; }
+  bool wants_request() const override { return has_room() && !waiting_; }
   void detach() override;
 
+  void start_if_within_rate();
+  void drop_waiting();
+  void start_admitting(const std::shared_ptr<Batch>& batch);
   void answer(const Batch& batch, const Status& committed);
 
+  std::shared_ptr<Batch> waiting_;
   std::deque<std::shared_ptr<Batch>> admitting_;
   size_t unanswered_ = 0;
 };

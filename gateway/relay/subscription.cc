@@ -2,13 +2,11 @@
 
 #include "base/reasons.h"
 #include "envelope/errors.h"
+#include "envelope/header.h"
 #include "gateway/directory/registrar.h"
 
 namespace smgate::gateway {
 namespace {
-
-/// About what an acknowledgement, or the news of one, costs in memory and on disk.
-constexpr size_t kAckBytes = 256;
 
 struct Backlog {
   std::vector<Posted> posted;
@@ -38,43 +36,90 @@ Status Subscription::take(v1::SubscribeRequest request, size_t /*wire_bytes*/) {
     return reason::kBadRequest("A subscription's first request, and no other, must have `start`.");
   }
   SMGATE_TRY(check_item_count(context().config, request.acks_size()));
-  if (!begun_) SMGATE_TRY(begin(request.start()));
+  if (!begun_) {
+    SMGATE_TRY(begin(request.start()));
+    first_acks_ = static_cast<uint64_t>(request.acks_size());
+  }
   if (!request.acks().empty()) take_acks(std::move(request));
   return {};
 }
 
 Status Subscription::begin(const v1::Subscription& start) {
-  SMGATE_TRY(check_item_count(context().config, start.mailboxes_size()));
-  std::set<MailboxId> mailboxes;
-  for (const v1::Address& address : start.mailboxes()) {
-    if (!caller().may_act_as(address)) return not_covered();
-    SMGATE_ASSIGN(const DeviceRef device, mailroom().tenant().directory().device(address));
-    mailboxes.insert(device->mailbox);
-  }
-  if (caller().device) mailboxes.insert(caller().device->mailbox);
-  mailboxes_.assign(mailboxes.begin(), mailboxes.end());
-
+  SMGATE_ASSIGN(coverage_, Coverage::of(context().config, caller(), start.mailboxes()));
+  if (!start.feed().empty()) SMGATE_TRY(join_feed(start));
   window_ = context().config.limits.max_window;
   if (start.window() != 0) window_ = std::min<size_t>(window_, start.window());
   if (start.after().epoch() == epoch_ && start.after().sequence() <= mailroom().published()) {
     cursor_ = start.after().sequence();
   }
   begun_ = true;
-  mailroom().listen(*this, mailboxes_);
+  mailroom().listen(*this, coverage_.fixed());
+  return {};
+}
+
+Status Subscription::join_feed(const v1::Subscription& start) {
+  SMGATE_TRY(envelope::check_name("feed", start.feed()));
+  if (!caller().grant) return reason::kNotAllowed("Only a backend can open a named feed.");
+  if (start.has_after()) {
+    return reason::kBadRequest(
+        "A feed resumes at its oldest unacknowledged mail; leave `after` out.");
+  }
+  Feed::Terms terms{coverage_.fixed()};
+  if (terms.mailboxes.empty()) terms.users = caller().grant->users;
+  feed_name_ = start.feed();
+  SMGATE_ASSIGN(feed_, mailroom().join_feed(feed_name_, terms, *this));
   return {};
 }
 
 void Subscription::detach() {
-  if (begun_) mailroom().stop_listening(*this, mailboxes_);
+  if (begun_) mailroom().stop_listening(*this, coverage_.fixed());
+  if (std::exchange(feed_, nullptr) != nullptr) mailroom().leave_feed(feed_name_, *this);
+}
+
+void Subscription::flush() {
+  if (feed_ != nullptr) feed_->hand_over();
+  proceed();
+}
+
+Shards Subscription::busy_shards() const {
+  Shards busy;
+  for (const auto& [sequence, delivery] : in_flight_) busy.set(shard_of(delivery.mailbox));
+  for (const auto& [sequence, mailbox] : settling_) busy.set(shard_of(mailbox));
+  return busy;
+}
+
+void Subscription::serve(const Shards& shards) {
+  const bool gained = (shards & ~shards_).any();
+  shards_ = shards;
+  if (!gained) return;
+  // The cursor has passed over the mail of the new shards.
+  cursor_ = 0;
+  live_ = false;
+  rewound_ = true;
+  post([] {});
+}
+
+bool Subscription::wants_backlog() const {
+  const bool may_go_on = is_open() || (is_closing() && !has_read_backlog_);
+  return begun_ && may_go_on && acks_settled_ >= first_acks_ && !live_ && !reading_backlog_;
 }
 
 void Subscription::advance() {
-  if (begun_ && is_open() && !live_ && !reading_backlog_ && can_deliver()) read_backlog();
+  if (wants_backlog() && can_deliver()) read_backlog();
   report_to_reader();
   outbox_.drain_into([this](const v1::SubscribeResponse& response, size_t held) {
     context().counters.delivered += static_cast<uint64_t>(response.deliveries_size());
+    note_unopened(response);
     write(response, held);
   });
+}
+
+void Subscription::note_unopened(const v1::SubscribeResponse& response) {
+  for (const v1::Delivery& delivery : response.deliveries()) {
+    if (!delivery.has_error()) continue;
+    const auto found = in_flight_.find(delivery.position().sequence());
+    if (found != in_flight_.end()) found->second.unopened = true;
+  }
 }
 
 bool Subscription::is_idle() const {
@@ -89,6 +134,11 @@ bool Subscription::wants_request() const {
 
 void Subscription::offer(const Posted& posted) {
   if (!is_open() || !caller().may_act_as(posted.device->address)) return;
+  if (!shards_[shard_of(posted.device->mailbox)]) return;
+  if (posted.sequence == 0) {
+    if (has_room()) hold(outbox_.add(posted));
+    return;
+  }
   live_ = live_ && can_deliver();
   if (live_) {
     deliver(posted);
@@ -99,6 +149,7 @@ void Subscription::offer(const Posted& posted) {
 
 void Subscription::withdraw(Sequence sequence) {
   in_flight_.erase(sequence);
+  settling_.erase(sequence);
   if (reading_backlog_) withdrawn_.insert(sequence);
 }
 
@@ -110,24 +161,14 @@ void Subscription::deliver(const Posted& posted) {
 
 MailQuery Subscription::query() const {
   // Mail after `published` could be for a device that is not in the list made here.
-  MailQuery query{.after = cursor_, .up_to = mailroom().published(), .now = context().now()};
-  if (!mailboxes_.empty()) {
-    query.mailboxes = mailboxes_;
-  } else if (!caller().grant->users.empty()) {
-    query.mailboxes.emplace();
-    for (const std::string& id : caller().grant->users) {
-      const Result<UserRef> user = mailroom().tenant().directory().user(id);
-      if (!user) continue;
-      for (const Device& device : (*user)->devices) query.mailboxes->push_back(device.mailbox);
-    }
-  }
-  return query;
+  return {coverage_.mailboxes(caller()), cursor_, mailroom().published(), context().now()};
 }
 
 void Subscription::read_backlog() {
-  reading_backlog_ = true;
-  missed_ = false;
+  reading_backlog_ = has_read_backlog_ = true;
+  missed_ = rewound_ = false;
   MailQuery page = query();
+  page.shards = shards_;
   page.max_items = window_ - in_flight_.size();
   page.max_bytes = room();
   mailroom().post_read([this, self = shared_from_this(), page = std::move(page)] {
@@ -135,15 +176,24 @@ void Subscription::read_backlog() {
       reading_backlog_ = false;
       if (!backlog) abort(backlog.error());
       if (has_ended()) return;
-      for (const Posted& posted : backlog->posted) {
-        if (!withdrawn_.contains(posted.sequence)) deliver(posted);
-      }
+      if (!rewound_) take_backlog(backlog->posted);
       withdrawn_.clear();
+      if (rewound_) return;
       cursor_ = backlog->scanned_to;
       has_caught_up_ |= cursor_ == up_to;
       live_ = cursor_ == up_to && !missed_;
     });
   });
+}
+
+void Subscription::take_backlog(std::span<const Posted> backlog) {
+  for (const Posted& posted : backlog) {
+    const Sequence sequence = posted.sequence;
+    // After a feed's cursor has gone back, it comes across mail that this stream has had.
+    const bool has_had = in_flight_.contains(sequence) || settling_.contains(sequence);
+    const bool is_gone = withdrawn_.contains(sequence) || posted.device->deleted;
+    if (!has_had && !is_gone && shards_[shard_of(posted.device->mailbox)]) deliver(posted);
+  }
 }
 
 void Subscription::report_to_reader() {
@@ -215,7 +265,10 @@ void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries k
   }
   std::vector<Settlement> settlements = settle(context(), mailroom().tenant(), jobs);
 
-  for (const Settlement& settlement : settlements) in_flight_.erase(settlement.sequence);
+  for (const Settlement& settlement : settlements) {
+    const bool was_ours = in_flight_.erase(settlement.sequence) > 0;
+    if (was_ours && feed_ != nullptr) settling_.emplace(settlement.sequence, settlement.mailbox);
+  }
   for (const AckJob& job : jobs) {
     if (job.status) continue;
     v1::AckFailure& failure = *ack_failures_.Add();

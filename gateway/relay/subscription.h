@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gateway/relay/coverage.h"
 #include "gateway/relay/outbox.h"
 #include "gateway/relay/relay_stream.h"
 
@@ -11,7 +12,8 @@ namespace smgate::gateway {
 /// commit's mail from memory. When its window or its buffer is full it falls behind again and keeps
 /// nothing more, so a slow reader costs only those two.
 class Subscription final : public RelayStream<v1::SubscribeRequest, v1::SubscribeResponse>,
-                           private Listener {
+                           private Listener,
+                           private Feed::Worker {
  public:
   Subscription(Mailroom& room, Caller who, OutletPtr<v1::SubscribeResponse> outlet);
 
@@ -25,14 +27,20 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   void detach() override;
   void offer(const Posted& posted) override;
   void withdraw(Sequence sequence) override;
-  void flush() override { proceed(); }
+  void flush() override;
+  Shards busy_shards() const override;
+  void serve(const Shards& shards) override;
 
   Status begin(const v1::Subscription& start);
+  Status join_feed(const v1::Subscription& start);
+  bool wants_backlog() const;
   bool can_deliver() const { return in_flight_.size() < window_ && has_room(); }
   void deliver(const Posted& posted);
   MailQuery query() const;
   void read_backlog();
+  void take_backlog(std::span<const Posted> backlog);
   void report_to_reader();
+  void note_unopened(const v1::SubscribeResponse& response);
 
   void take_acks(v1::SubscribeRequest request);
   void acknowledge(const v1::SubscribeRequest& request, Deliveries known);
@@ -41,17 +49,26 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   Outbox outbox_;
 
   bool begun_ = false;
-  std::vector<MailboxId> mailboxes_;  ///< Empty means all that the token covers.
+  Coverage coverage_;
   size_t window_ = 0;
+
+  std::string feed_name_;
+  Feed* feed_ = nullptr;
+  Shards shards_ = Shards().set();
+  /// In a feed: acknowledged, and not yet on disk.
+  std::unordered_map<Sequence, MailboxId> settling_;
 
   Sequence cursor_ = 0;  ///< Everything up to here has been delivered or passed over.
   bool live_ = false;
   bool reading_backlog_ = false;
-  bool missed_ = false;  ///< Mail was committed that the read in progress will not see.
+  bool has_read_backlog_ = false;
+  bool rewound_ = false;  ///< The cursor has gone back since the read in progress began.
+  bool missed_ = false;   ///< Mail was committed that the read in progress will not see.
   std::unordered_set<Sequence> withdrawn_;  ///< Acknowledged while that read was in progress.
   Deliveries in_flight_;                    ///< Delivered and not yet acknowledged.
 
   bool looking_up_acks_ = false;
+  uint64_t first_acks_ = 0;  ///< Those that came with `start`, whose mail is not to come again.
   uint64_t acks_taken_ = 0;
   uint64_t acks_settled_ = 0;
 

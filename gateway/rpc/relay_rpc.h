@@ -6,39 +6,48 @@
 
 namespace smgate::gateway {
 
-class RelayRpc final
-    : public v1::RelayService::WithRawCallbackMethod_Submit<
-          v1::RelayService::WithRawCallbackMethod_Subscribe<
-              v1::RelayService::WithCallbackMethod_GetLimits<v1::RelayService::Service>>> {
+using RelayMethods = v1::RelayService::WithRawCallbackMethod_Submit<
+    v1::RelayService::WithRawCallbackMethod_Subscribe<
+        v1::RelayService::WithRawCallbackMethod_WatchMail<
+            v1::RelayService::WithCallbackMethod_GetLimits<v1::RelayService::Service>>>>;
+
+class RelayRpc final : public RelayMethods {
  public:
   explicit RelayRpc(const Services& core) : core_(core) {}
 
-  RawReactor* Submit(Call* call) override { return stream(call, v1::SCOPE_SUBMIT, &Relay::submit); }
+  RawReactor* Submit(Call* call) override {
+    return StreamReactor<v1::SubmitRequest, v1::SubmitResponse>::serve(
+        call, [&](auto outlet) { return open(*call, v1::SCOPE_SUBMIT, &Relay::submit, outlet); });
+  }
 
   RawReactor* Subscribe(Call* call) override {
-    return stream(call, v1::SCOPE_READ, &Relay::subscribe);
+    return StreamReactor<v1::SubscribeRequest, v1::SubscribeResponse>::serve(
+        call, [&](auto outlet) { return open(*call, v1::SCOPE_READ, &Relay::subscribe, outlet); });
+  }
+
+  RawWriter* WatchMail(Call* call, const grpc::ByteBuffer* in) override {
+    return WatchReactor<v1::WatchMailRequest, v1::WatchMailResponse>::serve(
+        call, *in,
+        [&](auto outlet) { return open(*call, v1::SCOPE_READ, &Relay::watch_mail, outlet); });
   }
 
   Unary* GetLimits(Call* call, const v1::GetLimitsRequest* /*in*/,
                    v1::GetLimitsResponse* out) override {
     return answer(call, core_.access.authenticate(token_of(*call)), core_.readers, out,
-                  [this](const Caller& /*caller*/) {
+                  [this](const Caller& caller) {
                     v1::GetLimitsResponse response;
-                    *response.mutable_limits() = core_.relay.limits();
+                    *response.mutable_limits() = core_.relay.limits(*caller.tenant);
                     return response;
                   });
   }
 
  private:
   template <class Request, class Response>
-  RawReactor* stream(Call* call, v1::Scope scope,
-                     InletPtr<Request> (Relay::*open)(Caller, OutletPtr<Response>)) {
-    return StreamReactor<Request, Response>::serve(
-        call, [&](OutletPtr<Response> outlet) -> Result<InletPtr<Request>> {
-          SMGATE_ASSIGN(Caller caller,
-                        with_scope(core_.access.authenticate(token_of(*call)), scope));
-          return std::invoke(open, core_.relay, std::move(caller), std::move(outlet));
-        });
+  Result<InletPtr<Request>> open(const Call& call, v1::Scope scope,
+                                 InletPtr<Request> (Relay::*start)(Caller, OutletPtr<Response>),
+                                 std::type_identity_t<OutletPtr<Response>> outlet) {
+    SMGATE_ASSIGN(Caller caller, with_scope(core_.access.authenticate(token_of(call)), scope));
+    return std::invoke(start, core_.relay, std::move(caller), std::move(outlet));
   }
 
   Services core_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 
 #include "base/random.h"
@@ -21,6 +22,11 @@ template <class Id>
 constexpr uint64_t number_of(Id id) {
   return static_cast<uint64_t>(id);
 }
+
+/// Mailboxes fall evenly into shards, so that a set of them can be shared out without being listed.
+using Shards = std::bitset<256>;
+
+inline size_t shard_of(MailboxId mailbox) { return (number_of(mailbox) >> 1) % Shards().size(); }
 
 /// Never zero.
 template <class Id = uint64_t>

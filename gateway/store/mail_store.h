@@ -20,6 +20,7 @@ using Fingerprint = FixedBytes<16, struct FingerprintTag>;
 struct Copy {
   MailboxId mailbox{};
   Bytes part;
+  bool archive = false;  ///< It never expires, and the letter is not stored without it.
 };
 
 /// A message or a notice as it is stored: once, however many mailboxes it is in. The store does
@@ -67,13 +68,14 @@ struct Verdict {
     kDuplicate,  ///< `accepted_at` and `skipped` are those of the first time.
     kConflict,   ///< The id is known, with another fingerprint.
     kTooOld,     ///< Sent before the purge floor, so it could be a forgotten duplicate.
-    kAllFull,
+    kAllFull,    ///< Archives aside.
+    kArchiveFull,
     kOverQuota,
   };
 
   Kind kind = kNotStored;
   Time accepted_at{};
-  std::vector<MailboxId> skipped;  ///< Full mailboxes.
+  std::vector<MailboxId> skipped;  ///< Full mailboxes, in the order of the copies.
   Sequence first_sequence = 0;     ///< The copies that were not skipped follow on from here.
 };
 
@@ -90,6 +92,14 @@ struct MailQuery {
   Time now{};          ///< Mail that has expired by then is left out.
   size_t max_items = 0;
   size_t max_bytes = 0;  ///< The item that reaches it is the last.
+  Shards shards = Shards().set();
+  bool expired = false;  ///< Turns `now` around: only mail that has expired by then.
+};
+
+/// How many messages are waiting in a mailbox, notices aside.
+struct Depth {
+  MailboxId mailbox{};
+  uint32_t messages = 0;
 };
 
 struct MailItem {
@@ -105,9 +115,11 @@ struct MailPage {
 };
 
 struct SweepResult {
-  size_t expired = 0;
-  bool more =
-      false;  ///< It stopped early, so as not to hold up commits. The next goes on from there.
+  /// The least and the greatest sequence of the expired mail that it came across, or zero.
+  Sequence first_expired = 0;
+  Sequence last_expired = 0;
+  /// It stopped early, so as not to hold up commits. The next goes on from there.
+  bool more = false;
 };
 
 /// Every tenant's mailboxes. Thread-safe. A tenant's changes take effect in the order of the calls,
@@ -130,7 +142,15 @@ class MailStore {
   /// Unacknowledged mail. Blocks.
   virtual Result<MailPage> read(TenantId tenant, const MailQuery& query) const = 0;
 
-  /// Drops mail that has expired by `now`, and frees the space around old, unacknowledged mail.
+  /// Of the mailboxes given, or of all, those that are not empty. Blocks.
+  virtual std::vector<Depth> depths(
+      TenantId tenant, const std::optional<std::vector<MailboxId>>& mailboxes) const = 0;
+
+  /// What the tenant's mail counts for against its quota.
+  virtual uint64_t stored_bytes(TenantId tenant) const = 0;
+
+  /// Frees the space around old, unacknowledged mail, and looks for mail that has expired by `now`.
+  /// That stays until it is acknowledged, so that its sender can be told in the same commit.
   virtual void sweep(TenantId tenant, Time now, Completion<SweepResult> done) = 0;
 
   /// Ids of messages sent before this may have been forgotten. It is stored, and only rises, but

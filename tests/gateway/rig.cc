@@ -2,6 +2,7 @@
 
 #include "envelope/header.h"
 #include "envelope/open.h"
+#include "gateway/directory/audience.h"
 #include "gateway/store/rocks/rocks_store.h"
 
 namespace smgate::test {
@@ -109,10 +110,10 @@ v1::Submission Rig::seal(const Phone& from, const std::string& to, const Bytes& 
   job.header.set_expires_at_ms(to_unix_ms(now() + std::chrono::days(365)));
 
   std::vector<envelope::Recipient> recipients;
-  const auto audience = operator_of(from.tenant).tenant->directory().audience(from.address, to);
-  for (const gateway::DeviceRef& device :
-       audience ? *audience : std::vector<gateway::DeviceRef>()) {
-    recipients.push_back({device->address, 1, device->encryption_keys.current().pair.public_key});
+  const auto audience = audience_of(operator_of(from.tenant).tenant->directory(), job.header);
+  for (const auto& [device, role] : audience ? *audience : std::vector<gateway::Addressee>()) {
+    const gateway::DeviceKey& key = device->encryption_keys.current();
+    recipients.push_back({device->address, key.version, key.pair.public_key});
   }
   if (recipients.empty()) recipients.push_back(from.recipient());
   if (adjust) adjust(job.header, recipients);

@@ -19,18 +19,18 @@ bool Bundle::Progress::decode(ByteView bytes) {
   return true;
 }
 
-void Bundle::add(Entry entry, std::span<const MailboxId> mailboxes) {
-  for (const MailboxId mailbox : mailboxes) {
-    slots.push_back({mailbox, static_cast<uint32_t>(entries.size())});
+void Bundle::add(Entry entry, std::span<const Slot> copies) {
+  for (const Slot& copy : copies) {
+    slots.push_back({copy.mailbox, static_cast<uint32_t>(entries.size()), copy.archive});
   }
-  entry.live_slots = static_cast<uint32_t>(mailboxes.size());
+  entry.live_slots = static_cast<uint32_t>(copies.size());
   entries.push_back(entry);
   progress.disk_bytes += entry.bytes;
   progress.done.resize(slots.size());
 }
 
 Bytes Bundle::encode_manifest() const {
-  ByteWriter writer(8 + 17 * entries.size() + 8 * slots.size());
+  ByteWriter writer(8 + 17 * entries.size() + 9 * slots.size());
   writer.u64(encode_time(written_at));
   for (auto slot = slots.begin(); slot != slots.end();) {
     const auto end = std::find_if(slot, slots.end(),
@@ -38,7 +38,7 @@ Bytes Bundle::encode_manifest() const {
     const Entry& entry = entries[slot->entry];
     writer.u64(encode_time(entry.expires_at)).u32(entry.bytes).u8(entry.notice ? 1 : 0);
     writer.u32(static_cast<uint32_t>(end - slot));
-    for (; slot != end; ++slot) writer.u64(number_of(slot->mailbox));
+    for (; slot != end; ++slot) writer.u64(number_of(slot->mailbox)).u8(slot->archive ? 1 : 0);
   }
   return writer.take();
 }
@@ -46,15 +46,15 @@ Bytes Bundle::encode_manifest() const {
 std::optional<Bundle> Bundle::decode_manifest(ByteView bytes) {
   ByteReader reader(bytes);
   Bundle bundle{decode_time(reader.u64())};
-  std::vector<MailboxId> mailboxes;
+  std::vector<Slot> copies;
   while (!reader.empty()) {
     const Entry entry{
         .expires_at = decode_time(reader.u64()), .bytes = reader.u32(), .notice = reader.u8() != 0};
-    mailboxes.clear();
+    copies.clear();
     for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
-      mailboxes.push_back(MailboxId{reader.u64()});
+      copies.push_back({.mailbox = MailboxId{reader.u64()}, .archive = reader.u8() != 0});
     }
-    bundle.add(entry, mailboxes);
+    bundle.add(entry, copies);
   }
   if (!reader.finished()) return std::nullopt;
   return bundle;
@@ -66,7 +66,8 @@ void append_letter(ByteWriter& letters, const Letter& letter,
   letters.field(letter.cover).field(letter.body).u32(static_cast<uint32_t>(placements.size()));
   for (const Placement& placement : placements) {
     const Copy& copy = letter.copies[placement.copy];
-    letters.u32(placement.slot).u64(number_of(copy.mailbox)).field(copy.part);
+    letters.u32(placement.slot).u64(number_of(copy.mailbox)).u8(copy.archive ? 1 : 0);
+    letters.field(copy.part);
   }
 }
 
@@ -86,10 +87,11 @@ std::optional<std::vector<PickedLetter>> pick_letters(ByteView letters,
     for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
       const uint32_t slot = reader.u32();
       const MailboxId mailbox{reader.u64()};
+      const bool archive = reader.u8() != 0;
       const ByteView part = reader.field();
       if (!std::ranges::binary_search(slots, slot)) continue;
       placements.push_back({slot, static_cast<uint32_t>(copies.size())});
-      copies.push_back({mailbox, part.copy()});
+      copies.push_back({mailbox, part.copy(), archive});
     }
     if (copies.empty()) continue;
     Letter letter{id, accepted_at, expires_at, cover.copy(), body.copy(), std::move(copies)};

@@ -23,6 +23,7 @@ struct Bundle {
   struct Slot {
     MailboxId mailbox{};
     uint32_t entry = 0;
+    bool archive = false;
   };
   struct Progress {
     uint64_t disk_bytes = 0;  ///< The size of the letters' value, which shrinks when rewritten.
@@ -38,8 +39,12 @@ struct Bundle {
   std::vector<Slot> slots;
   Progress progress;
 
-  void add(Entry entry, std::span<const MailboxId> mailboxes);
+  /// Sets the `entry` of each of `copies`.
+  void add(Entry entry, std::span<const Slot> copies);
   const Entry& entry_at(size_t slot) const { return entries[slots[slot].entry]; }
+  bool has_expired(size_t slot, Time now) const {
+    return !slots[slot].archive && entry_at(slot).expires_at <= now;
+  }
 
   Bytes encode_manifest() const;
   static std::optional<Bundle> decode_manifest(ByteView bytes);

@@ -13,14 +13,16 @@ class MailIndex::Selector {
   bool offer(Sequence first, const Bundle& bundle, uint32_t slot) {
     const Sequence sequence = first + slot;
     if (sequence > query_.up_to) return false;
-    const Bundle::Entry& entry = bundle.entry_at(slot);
-    if (bundle.progress.done[slot] || entry.expires_at <= query_.now) return true;
+    if (bundle.progress.done[slot] || bundle.has_expired(slot, query_.now) != query_.expired ||
+        !query_.shards[shard_of(bundle.slots[slot].mailbox)]) {
+      return true;
+    }
     if (selection_.locations.size() >= query_.max_items || bytes_ >= query_.max_bytes) {
       selection_.scanned_to = sequence - 1;
       return false;
     }
     selection_.locations.push_back({first, slot, bundle.slots[slot].mailbox});
-    bytes_ += entry.bytes;
+    bytes_ += bundle.entry_at(slot).bytes;
     return true;
   }
 
@@ -35,6 +37,19 @@ class MailIndex::Selector {
 uint32_t MailIndex::depth(MailboxId mailbox, bool notices) const {
   const auto found = mailboxes_.find(mailbox);
   return found == mailboxes_.end() ? 0 : found->second.depth[notices];
+}
+
+std::vector<Depth> MailIndex::depths(const std::optional<std::vector<MailboxId>>& wanted) const {
+  std::vector<Depth> found;
+  const auto note = [&](MailboxId id, uint32_t messages) {
+    if (messages > 0) found.push_back({id, messages});
+  };
+  if (wanted) {
+    for (const MailboxId id : *wanted) note(id, depth(id, false));
+  } else {
+    for (const auto& [id, mailbox] : mailboxes_) note(id, mailbox.depth[0]);
+  }
+  return found;
 }
 
 MailIndex::Bundles::const_iterator MailIndex::find_waiting(Sequence sequence) const {

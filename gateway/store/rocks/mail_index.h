@@ -27,6 +27,7 @@ class MailIndex {
   const Bundles& bundles() const { return bundles_; }
   uint64_t stored_bytes() const { return stored_bytes_; }
   uint32_t depth(MailboxId mailbox, bool notices) const;
+  std::vector<Depth> depths(const std::optional<std::vector<MailboxId>>& wanted) const;
 
   /// The bundle in which `sequence` is waiting, or the end.
   Bundles::const_iterator find_waiting(Sequence sequence) const;

@@ -39,19 +39,23 @@ Verdict MailPlan::file(const Letter& letter, bool notice, const Quota& quota) {
 
   Verdict verdict{Verdict::kStored, letter.accepted_at};
   std::vector<Placement> placements;
-  std::vector<MailboxId> mailboxes;
-  for (uint32_t copy = 0; copy < letter.copies.size(); ++copy) {
-    const MailboxId mailbox = letter.copies[copy].mailbox;
-    uint32_t& added = added_depth_[mailbox][notice];
-    if (index_.depth(mailbox, notice) + added >= quota.mailbox_depth) {
-      verdict.skipped.push_back(mailbox);
-      continue;
+  std::vector<Bundle::Slot> slots;
+  for (uint32_t i = 0; i < letter.copies.size(); ++i) {
+    const Copy& copy = letter.copies[i];
+    const uint32_t depth = index_.depth(copy.mailbox, notice) + added_depth_[copy.mailbox][notice];
+    if (depth < quota.mailbox_depth) {
+      placements.push_back({.copy = i});
+      slots.push_back({.mailbox = copy.mailbox, .archive = copy.archive});
+    } else if (copy.archive) {
+      return {Verdict::kArchiveFull};
+    } else {
+      verdict.skipped.push_back(copy.mailbox);
     }
-    ++added;
-    placements.push_back({.copy = copy});
-    mailboxes.push_back(mailbox);
   }
-  if (placements.empty()) return {Verdict::kAllFull};
+  if (!verdict.skipped.empty() && std::ranges::all_of(slots, &Bundle::Slot::archive)) {
+    return {Verdict::kAllFull};
+  }
+  for (const Bundle::Slot& slot : slots) ++added_depth_[slot.mailbox][notice];
 
   if (added_.empty()) head_ = std::max(head_, encode_time(now_) * kSequencesPerMillisecond);
   verdict.first_sequence = head_ + 1;
@@ -62,8 +66,7 @@ Verdict MailPlan::file(const Letter& letter, bool notice, const Quota& quota) {
   const size_t before = target.letters.size();
   append_letter(target.letters, letter, placements);
   const auto written = static_cast<uint32_t>(target.letters.size() - before);
-  target.bundle.add({.expires_at = letter.expires_at, .bytes = written, .notice = notice},
-                    mailboxes);
+  target.bundle.add({.expires_at = letter.expires_at, .bytes = written, .notice = notice}, slots);
   added_bytes_ += written;
   return verdict;
 }

@@ -193,7 +193,8 @@ SweepResult RocksMail::decide_sweep(TenantId tenant, Time now, TenantMail& mail,
     const auto& [first, bundle] = *at;
     if (++visited > kVisitsPerSweep || changed == kChangesPerSweep) {
       mail.sweep_from = first;
-      return {result.expired, true};
+      result.more = true;
+      break;
     }
     uint64_t live_bytes = 0;
     bool any_expired = false;
@@ -202,13 +203,12 @@ SweepResult RocksMail::decide_sweep(TenantId tenant, Time now, TenantMail& mail,
       live_bytes += entry.bytes;
       any_expired |= entry.expires_at <= now;
     }
-    if (any_expired) {
-      for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {
-        if (bundle.entry_at(slot).expires_at <= now && plan.settle(first + slot)) ++result.expired;
-      }
-      ++changed;
-    } else if (bundle.written_at + kSettlingTime <= now &&
-               2 * live_bytes < bundle.progress.disk_bytes) {
+    for (size_t slot = 0; any_expired && slot < bundle.slots.size(); ++slot) {
+      if (bundle.progress.done[slot] || !bundle.has_expired(slot, now)) continue;
+      result.last_expired = first + slot;
+      if (result.first_expired == 0) result.first_expired = result.last_expired;
+    }
+    if (bundle.written_at + kSettlingTime <= now && 2 * live_bytes < bundle.progress.disk_bytes) {
       // A bundle that cannot be read stays as it is, and its readers report it.
       if (shrink(database_, tenant, first, bundle, plan)) ++changed;
     }
@@ -247,6 +247,19 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
     }
   }
   return page;
+}
+
+std::vector<Depth> RocksMail::depths(TenantId tenant,
+                                     const std::optional<std::vector<MailboxId>>& mailboxes) const {
+  TenantMail& mail = mail_of(tenant);
+  const std::scoped_lock lock(mail.mutex);
+  return mail.index.depths(mailboxes);
+}
+
+uint64_t RocksMail::stored_bytes(TenantId tenant) const {
+  TenantMail& mail = mail_of(tenant);
+  const std::scoped_lock lock(mail.mutex);
+  return mail.index.stored_bytes();
 }
 
 void RocksMail::raise_purge_floor(Time floor, Completion<void> done) {

@@ -21,6 +21,9 @@ class RocksMail final : public MailStore {
   void commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
               Completion<MailResult> done) override;
   Result<MailPage> read(TenantId tenant, const MailQuery& query) const override;
+  std::vector<Depth> depths(TenantId tenant,
+                            const std::optional<std::vector<MailboxId>>& mailboxes) const override;
+  uint64_t stored_bytes(TenantId tenant) const override;
   void sweep(TenantId tenant, Time now, Completion<SweepResult> done) override;
   Time purge_floor() const override { return database_.purge_floor(); }
   void raise_purge_floor(Time floor, Completion<void> done) override;

@@ -152,6 +152,44 @@ TEST_P(StoreContract, HidesExpiredMailAndSweepsItAway) {
   EXPECT_EQ(bodies(everything()), Texts{"lasting"});
 }
 
+TEST_P(StoreContract, AnArchivesCopyNeverExpiresAndIsNeverSkipped) {
+  const auto archived = [](uint64_t id, const Bytes& body, const std::vector<MailboxId>& to) {
+    Submission submission = letter(id, body, to, kNow + 1s);
+    auto changed = std::make_shared<Letter>(*submission.letter);
+    changed->copies.push_back({kCy, "", true});
+    submission.letter = changed;
+    return submission;
+  };
+  quota.mailbox_depth = 2;
+  must(commit({letter(1, "1", {kAnn}), letter(2, "2", {kAnn})}));
+  EXPECT_EQ(submit(archived(3, "only the archive has room", {kAnn})).kind, Verdict::kAllFull);
+  EXPECT_EQ(submit(archived(4, "a", {kAnn, kBo})).skipped, std::vector{kAnn});
+  EXPECT_EQ(submit(archived(5, "b", {})).kind, Verdict::kStored);
+  const MailResult result = must(commit({archived(6, "c", {kBo}), letter(7, "d", {kBo})}));
+  EXPECT_EQ(result.submissions[0].kind, Verdict::kArchiveFull);
+  EXPECT_EQ(result.submissions[1].kind, Verdict::kStored);
+  restart();
+  EXPECT_EQ(sweep(kNow + 1000h), 4U);
+  sweep(kNow + 1000h);
+  restart();
+  MailQuery later = everything();
+  later.now = kNow + 1000h;
+  EXPECT_EQ(bodies(later), (Texts{"a", "b"}));
+}
+
+TEST_P(StoreContract, CountsWhatIsWaitingAndReadsByShard) {
+  must(commit({letter(1, "a", {kAnn, kCy}), letter(2, "b", {kCy})}));
+  const std::vector<Depth> depths = store->mail().depths(kTenant, std::vector{kBo, kCy});
+  ASSERT_EQ(depths.size(), 1U);
+  EXPECT_EQ(depths[0].messages, 2U);
+  EXPECT_EQ(store->mail().depths(kTenant, {}).size(), 2U);
+  EXPECT_GT(store->mail().stored_bytes(kTenant), 0U);
+  EXPECT_EQ(store->mail().stored_bytes(kOtherTenant), 0U);
+  MailQuery query = everything();
+  query.shards.reset(shard_of(kCy));
+  EXPECT_EQ(bodies(query), Texts{"a"});
+}
+
 TEST_P(StoreContract, ThePurgeFloorOnlyRisesAndNoFurtherThanPastEveryId) {
   raise_floor(kNow + 1000h);
   ASSERT_EQ(submit(letter(2, "newest", {kAnn})).kind, Verdict::kStored);

@@ -58,11 +58,21 @@ class StoreFixture {
     must(await<Status>([&](const auto& done) { store->mail().raise_purge_floor(floor, done); }));
   }
 
+  /// Drops the expired mail that the sweep finds, as the relay does, and counts it.
   size_t sweep(Time time) {
     size_t expired = 0;
-    for (SweepResult swept{0, true}; swept.more; expired += swept.expired) {
+    for (SweepResult swept{.more = true}; swept.more;) {
       swept = must(await<Result<SweepResult>>(
           [&](const auto& done) { store->mail().sweep(kTenant, time, done); }));
+      if (swept.first_expired == 0) continue;
+      MailQuery query{{}, swept.first_expired - 1, swept.last_expired, time, SIZE_MAX, SIZE_MAX};
+      query.expired = true;
+      std::vector<Acknowledgement> acks;
+      for (const MailItem& item : must(store->mail().read(kTenant, query)).items) {
+        acks.push_back({item.sequence});
+      }
+      expired += acks.size();
+      must(commit({}, acks));
     }
     return expired;
   }
