@@ -84,13 +84,12 @@ Result<v1::CreateTenantResponse> Administration::create_tenant(
 
 Result<v1::ListTenantsResponse> Administration::list_tenants(
     const v1::ListTenantsRequest& request) const {
-  SMGATE_ASSIGN(const Page page, page_of(request));
+  SMGATE_ASSIGN(Page page, page_of(request));
   v1::ListTenantsResponse response;
   for (const TenantRef& tenant : tenants_.list_after(page.after, page.size + 1)) {
-    *response.add_tenants() = tenant->settings();
+    if (!page.add(tenant->settings(), *response.mutable_tenants())) break;
   }
-  response.set_next_page_token(end_page(page, *response.mutable_tenants(),
-                                        [](const v1::Tenant& tenant) { return tenant.name(); }));
+  if (page.is_full) response.set_next_page_token(to_hex(response.tenants().rbegin()->name()));
   return response;
 }
 
@@ -121,13 +120,12 @@ Result<v1::CreateTokenResponse> Administration::create_token(
 Result<v1::ListTokensResponse> Administration::list_tokens(
     const v1::ListTokensRequest& request) const {
   SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
-  SMGATE_ASSIGN(const Page page, page_of(request));
+  SMGATE_ASSIGN(Page page, page_of(request));
   v1::ListTokensResponse response;
   for (const auto& grant : tenant->grants().list_after(parse_token_id(page.after), page.size + 1)) {
-    *response.add_tokens() = describe(*grant);
+    if (!page.add(describe(*grant), *response.mutable_tokens())) break;
   }
-  response.set_next_page_token(end_page(page, *response.mutable_tokens(),
-                                        [](const v1::TokenInfo& info) { return info.id(); }));
+  if (page.is_full) response.set_next_page_token(to_hex(response.tokens().rbegin()->id()));
   return response;
 }
 

@@ -55,6 +55,12 @@ Status Caller::require(v1::Scope scope) const {
                              ".");
 }
 
+Status Caller::require_all_users() const {
+  if (covers_all_users()) return {};
+  return reason::kNotAllowed(
+      "This concerns the whole tenant, and needs a token with no user list.");
+}
+
 bool Caller::may_act_as(const v1::Address& address) const {
   if (device) return envelope::same_address(device->address, address);
   return grant && grant->covers(address.user());
@@ -62,16 +68,23 @@ bool Caller::may_act_as(const v1::Address& address) const {
 
 Status Caller::check_standing(Time now) const {
   SMGATE_TRY(check_expiry(expires_at, now));
+  if (tenant && tenant->is_deleted()) return reason::kRevoked("The tenant has been deleted.");
   if (grant && !tenant->grants().find(grant->id)) return revoked();
   if (device) {
     const DeviceRef current = tenant->directory().owner_of(device->mailbox);
     if (!current || current->revoked) return revoked();
+    if (current->suspended) return suspended(current->address.user());
   }
   return {};
 }
 
 Error not_covered() {
   return reason::kNotAllowed("The token does not cover that tenant, user or device.");
+}
+
+Error suspended(const std::string& user) {
+  return reason::kSuspended("User \"" + user +
+                            "\" is suspended; ask an administrator to resume it.");
 }
 
 v1::Session Access::open_session(const Tenant& tenant, const Device& device) const {

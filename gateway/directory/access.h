@@ -21,13 +21,16 @@ struct Caller {
   bool may_manage(std::string_view user) const {
     return !device && (!grant || grant->covers(user));
   }
+  bool covers_all_users() const { return !device && (!grant || grant->users.empty()); }
+  Status require_all_users() const;
   bool may_act_as(const v1::Address& address) const;
-  /// Fails once the token has expired or been revoked.
+  /// Fails once the token has expired or been revoked, and while its device's user is suspended.
   Status check_standing(Time now) const;
 };
 
 /// The refusal of a caller that has the scope, but not for this user or device.
 Error not_covered();
+Error suspended(const std::string& user);
 
 /// Issues tokens and recognises them. Thread-safe.
 ///

@@ -140,27 +140,6 @@ std::vector<GroupRef> Directory::groups_of(std::string_view user) const {
   return groups;
 }
 
-Result<std::vector<DeviceRef>> Directory::audience(const v1::Address& sender,
-                                                   std::string_view addressee) const {
-  std::vector<DeviceRef> devices;
-  SMGATE_ASSIGN(const UserRef recipient, user(addressee));
-  for (const Device& device : recipient->devices) {
-    if (!device.revoked) devices.emplace_back(recipient, &device);
-  }
-  if (devices.empty()) {
-    return reason::kNoDevices("User \"" + recipient->id + "\" has no device; enrol one first.");
-  }
-  if (sender.user() == addressee) return devices;
-
-  SMGATE_ASSIGN(const UserRef author, user(sender.user()));
-  for (const Device& device : author->devices) {
-    if (!device.revoked && device.address.device() != sender.device()) {
-      devices.emplace_back(author, &device);
-    }
-  }
-  return devices;
-}
-
 void Directory::visit_after(std::string_view id,
                             const std::function<bool(const User&)>& visit) const {
   const std::shared_lock lock(mutex_);

@@ -59,10 +59,6 @@ class Directory {
   Result<GroupRef> group(std::string_view id) const;
   std::vector<GroupRef> groups_of(std::string_view user) const;
 
-  /// The devices that a message must cover: the addressee's, and the sender's other ones.
-  Result<std::vector<DeviceRef>> audience(const v1::Address& sender,
-                                          std::string_view addressee) const;
-
   // These go in order while `visit` returns true. It must not call the directory.
   void visit_after(std::string_view id, const std::function<bool(const User&)>& visit) const;
   void visit_groups_after(std::string_view id,

@@ -62,6 +62,7 @@ class LoginDesk::Login final : public Inlet<v1::LoginRequest> {
   }
 
   void admit(const Device& admitted) const {
+    if (admitted.suspended) return outlet->finish(suspended(admitted.address.user()));
     v1::LoginResponse response;
     *response.mutable_session() = desk_.parts_.access.open_session(*tenant, admitted);
     outlet->write(response, 0);

@@ -10,6 +10,17 @@ namespace smgate::gateway {
 struct Page {
   Bytes after;
   size_t size = 0;
+  size_t bytes = 0;
+  bool is_full = false;  ///< An item has been left for the next page.
+
+  /// False if the item would take the page past its size, or past 1 MiB.
+  template <class Item, class Items>
+  bool add(Item item, Items& items) {
+    bytes += item.ByteSizeLong() + 4;
+    is_full = !items.empty() && (static_cast<size_t>(items.size()) == size || bytes > (1U << 20));
+    if (!is_full) *items.Add() = std::move(item);
+    return !is_full;
+  }
 };
 
 template <class Request>
@@ -18,14 +29,6 @@ Result<Page> page_of(const Request& request) {
   if (!after) return reason::kBadRequest("The page token is not one that the gateway gave.");
   return Page{*std::move(after),
               request.page_size() == 0 ? 100 : std::min<size_t>(request.page_size(), 500)};
-}
-
-/// Given up to one item more than the page holds, drops that one and returns the next page's token.
-template <class Items, class KeyOf>
-std::string end_page(const Page& page, Items& items, KeyOf key_of) {
-  if (static_cast<size_t>(items.size()) <= page.size) return {};
-  items.RemoveLast();
-  return to_hex(key_of(*items.rbegin()));
 }
 
 }  // namespace smgate::gateway

@@ -66,17 +66,26 @@ Tenant::Tenant(const Context& context, TenantId id, v1::Tenant settings, const D
       keys_(derive_keys(context.engine, data_key)),
       vault_(context.engine, context.store.records(), id, data_key),
       directory_(vault_),
-      grants_(vault_) {}
+      grants_(vault_),
+      named_keys_(vault_) {}
 
 Status Tenant::load() {
   SMGATE_TRY(vault_.open());
   SMGATE_TRY(directory_.load());
+  SMGATE_TRY(named_keys_.load());
   return grants_.load();
 }
 
 v1::Tenant Tenant::settings() const {
   const std::scoped_lock lock(settings_mutex_);
   return settings_;
+}
+
+Status Tenant::require_gateway_custody() const {
+  const std::scoped_lock lock(settings_mutex_);
+  if (settings_.gateway_custody()) return {};
+  return reason::kWrongCustody("Tenant \"" + name_ +
+                               "\" does not allow gateway custody; its operator can turn that on.");
 }
 
 Allowance Tenant::allowance() const {

@@ -5,6 +5,7 @@
 #include "gateway/batcher/throttle.h"
 #include "gateway/batcher/turns.h"
 #include "gateway/context.h"
+#include "gateway/custody/named_keys.h"
 #include "gateway/directory/directory.h"
 #include "gateway/directory/grants.h"
 
@@ -33,6 +34,9 @@ class Tenant {
   TenantId id() const { return id_; }
   const std::string& name() const { return name_; }
   v1::Tenant settings() const;
+  /// WRONG_CUSTODY unless the gateway may hold new keys for it.
+  Status require_gateway_custody() const;
+  bool is_deleted() const { return vault_.is_closed(); }
   Allowance allowance() const;
   Share share() const;
   const Keys& keys() const { return keys_; }
@@ -42,6 +46,8 @@ class Tenant {
   const Directory& directory() const { return directory_; }
   Grants& grants() { return grants_; }
   const Grants& grants() const { return grants_; }
+  NamedKeys& named_keys() { return named_keys_; }
+  const NamedKeys& named_keys() const { return named_keys_; }
 
   /// Whoever writes the tenant's records or commits its mail holds the turn. So mail is never
   /// addressed under a directory that is changing, and a long import cannot starve it.
@@ -68,6 +74,7 @@ class Tenant {
   Vault vault_;
   Directory directory_;
   Grants grants_;
+  NamedKeys named_keys_;
   Turns turns_;
 
   std::mutex listener_mutex_;

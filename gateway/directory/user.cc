@@ -39,6 +39,7 @@ Result<KeyRing> restore(Repeated<records::Key>& stored) {
                     private_key.has_value(),
                     engine::Signature::from(key.endorsement())});
   }
+  if (ring.empty()) return unreadable_record();
   return ring;
 }
 
@@ -50,8 +51,15 @@ const DeviceKey* KeyRing::find(uint32_t version) const {
 }
 
 bool Device::has_keys(ByteView signing, ByteView encryption) const {
-  return !gateway_custody && !deleted && signing_keys.current().pair.public_key.view() == signing &&
-         encryption_keys.current().pair.public_key.view() == encryption;
+  return had_keys(signing_keys.current().version, signing, encryption);
+}
+
+bool Device::had_keys(uint32_t version, ByteView signing, ByteView encryption) const {
+  const auto is = [version](const KeyRing& ring, ByteView bytes) {
+    const DeviceKey* key = ring.find(version);
+    return key != nullptr && key->pair.public_key.view() == bytes;
+  };
+  return !gateway_custody && is(signing_keys, signing) && is(encryption_keys, encryption);
 }
 
 const Device* User::find_device(std::string_view name) const {
@@ -59,6 +67,34 @@ const Device* User::find_device(std::string_view name) const {
     if (device.address.device() == name) return &device;
   }
   return nullptr;
+}
+
+Result<Device*> User::active_device(std::string_view name) {
+  SMGATE_TRY(envelope::check_name("device", name));
+  for (Device& device : devices) {
+    if (device.address.device() == name && !device.revoked) return &device;
+  }
+  return reason::kUnknownDevice("User \"" + id + "\" has no device \"" + std::string(name) +
+                                "\", or it has been revoked.");
+}
+
+bool User::withdraw_invitation(std::string_view device) {
+  return std::erase_if(invitations, [&](const auto& one) { return one.device == device; }) > 0;
+}
+
+Status User::check_room_for_keys() const {
+  // Upper bounds on what `to_proto` writes.
+  constexpr size_t kDeviceBytes = 16;
+  constexpr size_t kVersionBytes = 216;
+  size_t bytes = 0;
+  for (const Device& device : devices) {
+    bytes +=
+        kDeviceBytes + device.address.device().size() + kVersionBytes * device.signing_keys.size();
+  }
+  if (bytes < (size_t{4} << 20) / 9) return {};
+  return reason::kTooManyDevices("User \"" + id +
+                                 "\" has had all the devices and keys that one user may, about "
+                                 "2,000; go on under another id.");
 }
 
 v1::User User::to_proto() const {
@@ -127,9 +163,6 @@ Result<User> User::from_record(uint64_t record_id, ByteView bytes) {
                   .deleted = stored.deleted()};
     SMGATE_ASSIGN(device.signing_keys, restore(*stored.mutable_signing_keys()));
     SMGATE_ASSIGN(device.encryption_keys, restore(*stored.mutable_encryption_keys()));
-    if (device.signing_keys.empty() || device.encryption_keys.empty() != device.deleted) {
-      return unreadable_record();
-    }
     user.devices.push_back(std::move(device));
   }
   for (const records::Invitation& stored : record.invitations()) {

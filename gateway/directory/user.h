@@ -17,9 +17,14 @@ struct DeviceKey {
   engine::KeyPair pair;  ///< The private half is zero unless `held`.
   bool held = false;
   std::optional<engine::Signature> endorsement;
+
+  void drop_private_key() {
+    pair.private_key = {};
+    held = false;
+  }
 };
 
-/// Oldest first. Only a deleted device's ring of encryption keys is empty.
+/// Oldest first, and never empty.
 class KeyRing : public std::vector<DeviceKey> {
  public:
   using vector::vector;
@@ -35,12 +40,13 @@ struct Device {
   bool revoked = false;
   bool archive = false;    ///< Never together with `revoked`.
   bool suspended = false;  ///< Its user is.
-  bool deleted = false;    ///< Its user was. It is revoked, and has only public signing keys.
+  bool deleted = false;    ///< Its user was. It is revoked, and has only public keys.
   KeyRing signing_keys;
   KeyRing encryption_keys;
 
   /// Whether it holds its own keys, and these are the current ones.
   bool has_keys(ByteView signing, ByteView encryption) const;
+  bool had_keys(uint32_t version, ByteView signing, ByteView encryption) const;
 };
 
 struct PendingInvitation {
@@ -60,6 +66,12 @@ struct User {
   uint64_t revision = 0;
 
   const Device* find_device(std::string_view name) const;
+  /// UNKNOWN_DEVICE if it has been revoked.
+  Result<Device*> active_device(std::string_view name);
+  /// True if there was one.
+  bool withdraw_invitation(std::string_view device);
+  /// Fails once its devices and their past keys fill a ninth of a response.
+  Status check_room_for_keys() const;
 
   v1::User to_proto() const;
   Bytes to_record() const;

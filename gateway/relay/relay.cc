@@ -1,6 +1,7 @@
 #include "gateway/relay/relay.h"
 
 #include "base/await.h"
+#include "gateway/relay/directory_watch.h"
 #include "gateway/relay/mail_watch.h"
 #include "gateway/relay/submit_stream.h"
 #include "gateway/relay/subscription.h"
@@ -31,6 +32,12 @@ InletPtr<v1::SubscribeRequest> Relay::subscribe(Caller caller,
                                                 OutletPtr<v1::SubscribeResponse> outlet) {
   Mailroom& mailroom = mailroom_of(caller.tenant);
   return open_stream<Subscription>(mailroom, std::move(caller), std::move(outlet));
+}
+
+InletPtr<v1::WatchDirectoryRequest> Relay::watch_directory(
+    Caller caller, OutletPtr<v1::WatchDirectoryResponse> outlet) {
+  Mailroom& mailroom = mailroom_of(caller.tenant);
+  return open_stream<DirectoryWatch>(mailroom, std::move(caller), std::move(outlet));
 }
 
 InletPtr<v1::WatchMailRequest> Relay::watch_mail(Caller caller,

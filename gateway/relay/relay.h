@@ -18,6 +18,8 @@ class Relay {
   /// The caller's scope has been checked; which users it covers is checked here.
   InletPtr<v1::SubmitRequest> submit(Caller caller, OutletPtr<v1::SubmitResponse> outlet);
   InletPtr<v1::SubscribeRequest> subscribe(Caller caller, OutletPtr<v1::SubscribeResponse> outlet);
+  InletPtr<v1::WatchDirectoryRequest> watch_directory(Caller caller,
+                                                      OutletPtr<v1::WatchDirectoryResponse> outlet);
   InletPtr<v1::WatchMailRequest> watch_mail(Caller caller, OutletPtr<v1::WatchMailResponse> outlet);
   v1::Limits limits(const Tenant& tenant) const;
 

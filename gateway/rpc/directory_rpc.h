@@ -6,7 +6,11 @@
 
 namespace smgate::gateway {
 
-class DirectoryRpc final : public v1::DirectoryService::CallbackService {
+/// CallbackService, but for a watch that carries bytes.
+using WithRawWatch = v1::DirectoryService::WithRawCallbackMethod_WatchDirectory<
+    v1::DirectoryService::CallbackService>;
+
+class DirectoryRpc final : public WithRawWatch {
  public:
   DirectoryRpc(const Services& core, bool for_operator)
       : core_(core), for_operator_(for_operator) {}
@@ -33,6 +37,70 @@ class DirectoryRpc final : public v1::DirectoryService::CallbackService {
   Unary* RevokeDevice(Call* call, const v1::RevokeDeviceRequest* in,
                       v1::RevokeDeviceResponse* out) override {
     return run(call, manager(*call), core_.clerks, &Registrar::revoke_device, in, out);
+  }
+
+  Unary* RotateKeys(Call* call, const v1::RotateKeysRequest* in,
+                    v1::RotateKeysResponse* out) override {
+    return run(call, anyone(*call), core_.clerks, &Registrar::rotate_keys, in, out);
+  }
+
+  Unary* SuspendUsers(Call* call, const v1::SuspendUsersRequest* in,
+                      v1::SuspendUsersResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::suspend_users, in, out);
+  }
+
+  Unary* ResumeUsers(Call* call, const v1::ResumeUsersRequest* in,
+                     v1::ResumeUsersResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::resume_users, in, out);
+  }
+
+  Unary* DeleteUsers(Call* call, const v1::DeleteUsersRequest* in,
+                     v1::DeleteUsersResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::delete_users, in, out);
+  }
+
+  Unary* SetArchive(Call* call, const v1::SetArchiveRequest* in,
+                    v1::SetArchiveResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::set_archive, in, out);
+  }
+
+  Unary* LookUpArchives(Call* call, const v1::LookUpArchivesRequest* in,
+                        v1::LookUpArchivesResponse* out) override {
+    return run(call, anyone(*call), core_.readers, &Registrar::look_up_archives, in, out);
+  }
+
+  Unary* PutGroups(Call* call, const v1::PutGroupsRequest* in,
+                   v1::PutGroupsResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::put_groups, in, out);
+  }
+
+  Unary* ChangeMembers(Call* call, const v1::ChangeMembersRequest* in,
+                       v1::ChangeMembersResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::change_members, in, out);
+  }
+
+  Unary* DeleteGroups(Call* call, const v1::DeleteGroupsRequest* in,
+                      v1::DeleteGroupsResponse* out) override {
+    return run(call, manager(*call), core_.clerks, &Registrar::delete_groups, in, out);
+  }
+
+  Unary* LookUpGroups(Call* call, const v1::LookUpGroupsRequest* in,
+                      v1::LookUpGroupsResponse* out) override {
+    return run(call, anyone(*call), core_.readers, &Registrar::look_up_groups, in, out);
+  }
+
+  Unary* ListGroups(Call* call, const v1::ListGroupsRequest* in,
+                    v1::ListGroupsResponse* out) override {
+    return run(call, anyone(*call), core_.readers, &Registrar::list_groups, in, out);
+  }
+
+  RawWriter* WatchDirectory(Call* call, const grpc::ByteBuffer* in) override {
+    using Request = v1::WatchDirectoryRequest;
+    return WatchReactor<Request, v1::WatchDirectoryResponse>::serve(
+        call, *in, [&](const auto& outlet) -> Result<InletPtr<Request>> {
+          SMGATE_ASSIGN(Caller caller, manager(*call));
+          return core_.relay.watch_directory(std::move(caller), outlet);
+        });
   }
 
  private:

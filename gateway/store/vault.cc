@@ -52,6 +52,7 @@ Status Vault::write_all(std::vector<RecordChange> changes) {
     wipe(*change.value);
     change.value = std::move(job.output);
   }
+  if (closed_) return reason::kUnknownTenant("The tenant has been deleted.");
   SMGATE_TRY(store_.write(tenant_, version_, changes));
   ++version_;
   return {};

@@ -23,6 +23,10 @@ class Vault {
   Status write_all(std::vector<RecordChange> changes);
   Status write(RecordChange change);
 
+  /// Refuses every later write. It takes a turn, as a write does.
+  void close() { closed_ = true; }
+  bool is_closed() const { return closed_; }
+
   uint64_t version() const { return version_; }
   const Sealer& sealer() const { return sealer_; }
 
@@ -32,6 +36,7 @@ class Vault {
   TenantId tenant_;
   Sealer sealer_;
   std::atomic<uint64_t> version_ = 0;
+  std::atomic<bool> closed_ = false;
 };
 
 }  // namespace smgate::gateway

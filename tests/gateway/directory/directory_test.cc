@@ -61,12 +61,14 @@ class Directory : public Rig {
     last_proof.mutable_proof()->set_invitation_code(code.value_or(""));
     call.send(last_proof);
     SMGATE_TRY(call.status());
+    issued_a_session = true;
     return services().access.authenticate(call.receive().session().token());
   }
 
   static std::string reason_of(const v1::UserResult& result) { return result.error().reason(); }
 
   v1::LoginRequest last_proof;
+  bool issued_a_session = false;
 };
 
 TEST_F(Directory, AnInvitationEnrolsOneDeviceOnce) {
@@ -121,6 +123,22 @@ TEST_F(Directory, EveryFailedLoginLooksTheSame) {
   }
   ASSERT_TRUE(succeeded(log_in(ann)));
   EXPECT_EQ(log_in(ann, {}, true).error().message, expected.message) << "a replayed proof";
+}
+
+TEST_F(Directory, ASuspendedUserCanNeitherLogInNorEnrolUntilResumed) {
+  const Phone laptop = make_phone("ann", "laptop");
+  const Bytes code = code_for(laptop);
+  v1::SuspendUsersRequest suspension;
+  suspension.add_ids("ann");
+  must(services().registrar.suspend_users(operator_of(), suspension));
+  EXPECT_TRUE(failed_with(log_in(ann), reason::kSuspended));
+  EXPECT_FALSE(issued_a_session);
+  EXPECT_TRUE(failed_with(log_in(laptop, code), reason::kSuspended));
+  EXPECT_TRUE(failed_with(log_in(make_phone("ann", "phone")), reason::kLoginFailed));
+  v1::ResumeUsersRequest resumption;
+  resumption.add_ids("ann");
+  must(services().registrar.resume_users(operator_of(), resumption));
+  EXPECT_TRUE(succeeded(log_in(laptop, code)));
 }
 
 TEST_F(Directory, ALoginKeepsToItsStepsAndItsTime) {
