@@ -2,8 +2,7 @@ add_executable(smgate admin.cc main.cc party.cc recv.cc send.cc sm3.cc)
 target_link_libraries(smgate PRIVATE smgate_gateway smgate_trial CLI11::CLI11
                                      absl::synchronization nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cc PROPERTIES
-  COMPILE_DEFINITIONS SMGATE_VERSION="${PROJECT_VERSION}"
-  COMPILE_OPTIONS -O0) # CLI11 is slow to optimise, and runs once.
+  COMPILE_DEFINITIONS SMGATE_VERSION="${PROJECT_VERSION}")
 
 # A message is allocated on one thread and freed on another, which glibc's allocator does slowly.
 # Sanitizers bring their own.
