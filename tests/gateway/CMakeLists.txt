@@ -5,7 +5,8 @@ smgate_test(gateway_test
   SOURCES rig.cc faulty_disk.cc sanitizers.cc batcher/batcher_test.cc config/config_test.cc
           directory/directory_test.cc directory/groups_test.cc directory/rotation_test.cc
           directory/users_test.cc directory/watch_test.cc
-          relay/submit_test.cc relay/subscribe_test.cc
+          relay/audience_test.cc relay/fairness_test.cc relay/feed_test.cc
+          relay/model_test.cc relay/submit_test.cc relay/subscribe_test.cc
           store/contract_test.cc store/rocks_test.cc
   LIBRARIES smgate_core RocksDB::rocksdb-shared)
 

@@ -181,6 +181,9 @@ TEST_F(Subscribe, MailExpiresAtItsOwnTimeOrAtRetentionWhicheverIsFirst) {
   EXPECT_EQ(texts(bo, waiting(session(bo))), Texts{"lasting"});
   clock_offset = std::chrono::days(31);
   core->retention().enforce(std::chrono::days(31));
+  EXPECT_EQ(waiting(backend()).size(), 2U) << "the sender's notices, which expire in their turn";
+  clock_offset = std::chrono::days(62);
+  core->retention().enforce(std::chrono::days(31));
   core.reset();
   EXPECT_EQ(live_bytes_in_store(scratch.path(), "log"), 0U);
 }
