@@ -2,6 +2,8 @@
 
 #include "sdk/cpp/internal/convert.h"
 #include "sdk/cpp/internal/inbox.h"
+#include "sdk/cpp/internal/link.h"
+#include "sdk/cpp/internal/listing.h"
 
 namespace smgate::sdk {
 namespace {
@@ -13,16 +15,14 @@ Result<v1::Submission> make_draft(const Address& from, const Outgoing& message) 
   if (!message.direct_to_device.empty()) {
     return reason::kWrongCustody("Only a device that holds its own keys can send with SM2 alone.");
   }
-  SMGATE_TRY(envelope::check_name("addressee", message.to));
+  SMGATE_TRY(internal::check_addressee(message));
   SMGATE_ASSIGN(const MessageId id, make_message_id(message.id));
   v1::Submission submission;
   v1::Draft& draft = *submission.mutable_draft();
   SMGATE_ASSIGN(*draft.mutable_sender(), internal::to_checked_proto(from));
-  draft.set_user(message.to);
-  draft.set_message_id(id.copy());
+  internal::describe(message, id, draft);
   draft.set_plaintext(message.body);
-  draft.set_metadata(message.metadata);
-  draft.set_receipt_wanted(message.want_receipt);
+  draft.mutable_attachments()->Add(message.attachments.begin(), message.attachments.end());
   // Left out by default, so that sending the same message again later is the same request.
   if (message.lifetime) draft.set_expires_at_ms(to_unix_ms(system_time() + *message.lifetime));
   return submission;
@@ -38,15 +38,7 @@ Status check_held(const Directory& directory, const std::vector<Address>& mailbo
   const std::vector<Result<v1::User>> users = directory.look_up(ids);
   for (size_t i = 0; i < users.size(); ++i) {
     SMGATE_TRY(users[i]);
-    const auto& devices = users[i]->devices();
-    const auto device = std::ranges::find(devices, mailboxes[i].device, &v1::Device::name);
-    if (device == devices.end()) {
-      return reason::kUnknownDevice("There is no device " + to_string(mailboxes[i]) + ".");
-    }
-    if (device->custody() != v1::CUSTODY_GATEWAY) {
-      return reason::kWrongCustody(to_string(mailboxes[i]) +
-                                   " holds its own keys, so only it can open its mail.");
-    }
+    SMGATE_TRY(internal::find_held_device(*users[i], mailboxes[i].device));
   }
   return {};
 }
@@ -55,11 +47,13 @@ Mail unpack(const v1::Delivery& delivery) {
   Address mailbox = from_proto(delivery.mailbox());
   if (delivery.has_opened()) {
     const v1::OpenedMessage& opened = delivery.opened();
-    return {internal::to_message(opened.header(), std::move(mailbox), opened.plaintext()),
+    return {internal::to_message(opened.header(), std::move(mailbox), delivery.role(),
+                                 opened.plaintext(),
+                                 {opened.attachments().begin(), opened.attachments().end()}),
             opened.receipt()};
   }
   if (delivery.has_receipt()) return {internal::to_receipt(delivery.receipt(), std::move(mailbox))};
-  return {internal::unexpected(delivery)};
+  return internal::unsealed(delivery, std::move(mailbox));
 }
 
 }  // namespace
@@ -88,15 +82,37 @@ Result<Sent> Backend::send(const Address& from, const Outgoing& message) const {
 }
 
 Status Backend::receive(const std::vector<Address>& mailboxes, const Handlers& handlers,
-                        const Until& until) const {
+                        const Until& until, const FeedOptions& options) const {
+  if (!options.name.empty() && !(handlers.on_message && handlers.on_receipt &&
+                                 handlers.on_unreadable && handlers.on_notice)) {
+    return reason::kBadRequest("Unhandled mail would block a named feed; set all four handlers.");
+  }
   SMGATE_TRY(check_held(directory(), mailboxes));
-  Feed feed(connection_, mailboxes, until.stop);
+  Feed feed(connection_, mailboxes, until.stop, options);
   const auto open = [](internal::Deliveries deliveries) {
     std::vector<Mail> mail;
     for (const v1::Delivery& delivery : deliveries) mail.push_back(unpack(delivery));
     return mail;
   };
   return internal::Inbox(open, handlers, nullptr).receive(feed, until);
+}
+
+Status Backend::watch_mail(const std::vector<Address>& mailboxes,
+                           const std::function<Status(const Address&, uint32_t)>& on_waiting,
+                           const Until& until) const {
+  v1::WatchMailRequest request;
+  for (const Address& mailbox : mailboxes) {
+    SMGATE_ASSIGN(*request.add_mailboxes(), internal::to_checked_proto(mailbox));
+  }
+  v1::WatchMailResponse news;
+  const auto take = [&]() -> Result<bool> {
+    for (const v1::WaitingMail& waiting : news.waiting()) {
+      if (until.stop.stop_requested()) break;
+      SMGATE_TRY(on_waiting(from_proto(waiting.mailbox()), waiting.messages()));
+    }
+    return news.caught_up();
+  };
+  return internal::Caller(connection_).watch("RelayService/WatchMail", request, news, take, until);
 }
 
 }  // namespace smgate::sdk

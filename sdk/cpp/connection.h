@@ -30,6 +30,7 @@ struct Identity {
   engine::KeyPair signing;
   engine::KeyPair encryption;
   envelope::ReceiptKey receipt_key;
+  uint32_t key_version = 1;  ///< Of `signing` and `encryption`.
 
   /// With new keys.
   static Result<Identity> generate(std::string tenant, Address address);
@@ -59,6 +60,8 @@ class Connection {
 
  private:
   friend class internal::Link;
+
+  explicit Connection(std::shared_ptr<internal::Link> link) : link_(std::move(link)) {}
 
   std::shared_ptr<internal::Link> link_;
 };

@@ -2,7 +2,8 @@
 
 #include "sdk/cpp/credential.h"
 #include "sdk/cpp/internal/convert.h"
-#include "sdk/cpp/internal/device_file.h"
+#include "sdk/cpp/internal/link.h"
+#include "sdk/cpp/internal/listing.h"
 #include "sdk/cpp/internal/opener.h"
 #include "sdk/cpp/internal/sealer.h"
 #include "sdk/cpp/internal/shared_engine.h"
@@ -19,8 +20,8 @@ using internal::Numbered;
 constexpr size_t kSealItems = 128;
 constexpr size_t kSealBytes = size_t{4} << 20;
 
-/// A message is sealed again when its addressee's devices change, but not for ever.
-constexpr int kMostSealings = 3;
+/// A message is sealed again when its readers or its sender's keys change, but not for ever.
+constexpr int kMostSealings = 4;
 
 Result<std::vector<Numbered>> number(std::span<const Outgoing> messages) {
   std::vector<Numbered> numbered;
@@ -40,32 +41,47 @@ std::span<const Numbered> first_lot(std::span<const Numbered> messages) {
   return messages.first(count);
 }
 
+Connection connect(const std::shared_ptr<internal::Keyring>& keyring,
+                   const ConnectionOptions& options) {
+  using internal::Link;
+  Link::LogIn log_in = [keyring](const internal::Channel& channel) {
+    return keyring->log_in(channel);
+  };
+  return Link::share(std::make_shared<Link>(keyring->keys()->contact, std::move(log_in), options));
+}
+
 }  // namespace
 
 struct Device::State {
-  State(engine::Engine shared, const fs::path& folder, const DeviceFile& file,
+  State(const engine::Engine& shared, const fs::path& folder, const DeviceFile& file,
         const DeviceOptions& options)
-      : engine(std::move(shared)),
-        identity(file.identity),
-        connection(file.contact, identity, options.connection, file.invitation_code),
-        peers(engine, folder, Directory(connection), options.trust_directory),
-        seen(engine, folder),
+      : engine(shared),
+        address(file.identity.address),
+        is_archive(options.archive),
+        keyring(std::make_shared<internal::Keyring>(engine, folder, file)),
+        connection(connect(keyring, options.connection)),
+        pinning{engine, folder, file.identity.tenant, Directory(connection),
+                options.trust_directory},
+        peers(pinning),
+        archives(pinning, peers),
+        audience(address, pinning.directory, peers, archives),
+        seen(engine, folder, is_archive),
         outbox(connection) {}
 
   internal::Inbox inbox(const Handlers& handlers) {
     const auto open = [this](internal::Deliveries deliveries) {
-      return internal::open(engine, identity, peers, deliveries);
+      return internal::open(engine, *keyring, is_archive, peers, deliveries);
     };
     return {open, handlers, &seen};
   }
 
   /// Each message's result goes to `result_of` it.
-  void submit(std::span<const Numbered> messages,
+  void submit(const Identity& identity, std::span<const Numbered> messages,
               const std::function<Result<Sent>&(const Numbered&)>& result_of) {
     while (!messages.empty()) {
       const std::span<const Numbered> lot = first_lot(messages);
       messages = messages.subspan(lot.size());
-      std::vector<Result<v1::Envelope>> envelopes = internal::seal(engine, identity, peers, lot);
+      std::vector<Result<v1::Envelope>> envelopes = internal::seal(engine, identity, audience, lot);
       for (size_t i = 0; i < lot.size(); ++i) {
         Result<Sent>& result = result_of(lot[i]);
         if (!envelopes[i]) {
@@ -82,17 +98,35 @@ struct Device::State {
     outbox.flush();
   }
 
-  /// Brings the pins of both ends of a message up to date, if that is allowed.
-  Status refresh_both_ends(const std::string& addressee) {
-    SMGATE_TRY(peers.refresh(addressee));
-    SMGATE_TRY(peers.refresh(identity.address.user));
-    return {};
+  Status finish_rotation(const v1::User& user) const {
+    const v1::Device* self = internal::find_device(user, address.device);
+    if (user.id() != address.user || self == nullptr || self->signing_keys().empty()) {
+      return reason::kUnknownDevice("The listing has no keys of " + to_string(address) + ".");
+    }
+    return keyring->finish_rotation(self->signing_keys().rbegin()->key());
+  }
+
+  /// Catches up with a rotation that another process has made, or whose answer was lost. Gives the
+  /// `refusal` back unless that leaves newer keys than those `used`.
+  Status renew_keys(const Identity& used, const Error& refusal) const {
+    SMGATE_ASSIGN(const internal::Keyring::Keys stored, keyring->reload());
+    if (stored->next) {
+      SMGATE_ASSIGN(const v1::User listed, pinning.directory.look_up(address.user));
+      SMGATE_TRY(finish_rotation(listed));
+    }
+    return keyring->keys()->identity.key_version > used.key_version ? Status() : refusal;
   }
 
   const engine::Engine engine;
-  const Identity identity;
+  const Address address;
+  const bool is_archive;
+  const std::shared_ptr<internal::Keyring>
+      keyring;  ///< Shared with the connection, for its logins.
   const Connection connection;
+  const internal::Pinning pinning;
   internal::Peers peers;
+  internal::Archives archives;
+  internal::Audience audience;
   internal::SeenIds seen;
 
   std::mutex sending;  ///< Guards `outbox`.
@@ -133,6 +167,10 @@ Result<Device> Device::enrol(const fs::path& folder, std::string_view invitation
 
 Result<Device> Device::create(const fs::path& folder, const Identity& identity,
                               const v1::Contact& contact, const DeviceOptions& options) {
+  if (identity.key_version != 1) {
+    return reason::kBadRequest(
+        "A device that has rotated its keys needs the old ones too; copy its folder.");
+  }
   if (DeviceFile::exists(folder)) {
     return kBadDeviceFolder(folder.string() + " holds a device already; choose a new folder.");
   }
@@ -141,18 +179,16 @@ Result<Device> Device::create(const fs::path& folder, const Identity& identity,
 }
 
 Result<Device> Device::load(const fs::path& folder, const DeviceOptions& options) {
-  SMGATE_ASSIGN(engine::Engine engine, internal::shared_engine());
-  SMGATE_ASSIGN(DeviceFile file, DeviceFile::read(folder));
-  Device device(std::make_unique<State>(std::move(engine), folder, file, options));
-  if (!file.invitation_code.empty()) {
-    SMGATE_TRY(device.connection().token());
-    file.invitation_code.clear();
-    SMGATE_TRY(file.write(folder, IfExists::kReplace));
-  }
+  SMGATE_ASSIGN(const engine::Engine engine, internal::shared_engine());
+  SMGATE_ASSIGN(const DeviceFile file, DeviceFile::read(folder));
+  Device device(std::make_unique<State>(engine, folder, file, options));
+  if (!file.invitation_code.empty()) SMGATE_TRY(device.connection().token());
   return device;
 }
 
-const Identity& Device::identity() const { return state_->identity; }
+Identity Device::identity() const { return state_->keyring->keys()->identity; }
+
+Attachments Device::attachments() const { return {state_->connection, state_->address}; }
 
 const Connection& Device::connection() const { return state_->connection; }
 
@@ -166,18 +202,28 @@ std::vector<Result<Sent>> Device::send(std::span<const Outgoing> messages) {
 
   const std::scoped_lock lock(state_->sending);
   for (int sealing = 0; sealing < kMostSealings && !pending->empty(); ++sealing) {
-    state_->submit(*pending, result_of);
-    std::map<std::string, Status> refreshed;
+    const Identity used = identity();
+    state_->submit(used, *pending, result_of);
+    std::map<internal::Target, Status> refreshed;
+    std::optional<Status> renewed;
+    const auto cure = [&](const Outgoing& message, const Error& error) -> Status {
+      if (error.is(reason::kSenderRetired)) {
+        if (!renewed) renewed = state_->renew_keys(used, error);
+        return *renewed;
+      }
+      if (!error.is(reason::kWrongDevices)) return error;
+      const auto [entry, is_new] = refreshed.try_emplace(internal::Target(message));
+      if (is_new) entry->second = state_->audience.refresh(entry->first);
+      return entry->second;
+    };
     std::vector<Numbered> again;
     for (const Numbered& item : *pending) {
       Result<Sent>& result = result_of(item);
-      if (result || !result.error().is(reason::kWrongDevices)) continue;
-      const auto [entry, is_new] = refreshed.try_emplace(item.message->to);
-      if (is_new) entry->second = state_->refresh_both_ends(item.message->to);
-      if (entry->second) {
+      if (result) continue;
+      if (const Status cured = cure(*item.message, result.error()); cured) {
         again.push_back(item);
       } else {
-        result = entry->second.error();
+        result = cured.error();
       }
     }
     *pending = std::move(again);
@@ -195,6 +241,13 @@ Status Device::receive(const Handlers& handlers, const Until& until) {
   return state_->inbox(handlers).receive(feed, until);
 }
 
+Status Device::rotate_keys() {
+  const std::scoped_lock lock(state_->sending);
+  SMGATE_ASSIGN(const v1::RotateKeysRequest request, prepare_rotation());
+  SMGATE_TRY(state_->pinning.directory.rotate_keys(request));
+  return state_->keyring->finish_rotation(request.signing_key());
+}
+
 Result<std::optional<v1::User>> Device::pinned(const std::string& user) {
   SMGATE_ASSIGN(const internal::Peer peer, state_->peers.load(user));
   return peer ? std::optional(*peer) : std::nullopt;
@@ -205,10 +258,31 @@ Status Device::pin(const v1::User& user) {
   return state_->peers.pin(user);
 }
 
+Result<std::optional<std::vector<v1::User>>> Device::pinned_archives() {
+  SMGATE_ASSIGN(const internal::Archives::List archives, state_->archives.load());
+  return archives ? std::optional(*archives) : std::nullopt;
+}
+
+Status Device::pin_archives(std::span<const v1::User> users) { return state_->archives.pin(users); }
+
+Status Device::learn(const v1::User& user) {
+  SMGATE_TRY(envelope::check_name("user", user.id()));
+  return state_->peers.learn(user);
+}
+
+Status Device::learn_archives(std::span<const v1::User> users) {
+  return state_->archives.learn(users);
+}
+
+void Device::learn(const v1::Group& group) { state_->audience.learn(group); }
+
 std::vector<Result<v1::Envelope>> Device::seal(std::span<const Outgoing> messages) {
   const Result<std::vector<Numbered>> numbered = number(messages);
   if (!numbered) return {messages.size(), numbered.error()};
-  return internal::seal(state_->engine, state_->identity, state_->peers, *numbered);
+  // No refusal will come back here to tell of another process's rotation.
+  const Result<internal::Keyring::Keys> keys = state_->keyring->reload();
+  if (!keys) return {messages.size(), keys.error()};
+  return internal::seal(state_->engine, (*keys)->identity, state_->audience, *numbered);
 }
 
 Result<std::vector<v1::Ack>> Device::open(std::span<const v1::Delivery> deliveries,
@@ -217,6 +291,17 @@ Result<std::vector<v1::Ack>> Device::open(std::span<const v1::Delivery> deliveri
   internal::Inbox::Outcome outcome = state_->inbox(handlers).hand_over(deliveries);
   SMGATE_TRY(outcome.status);
   return std::move(outcome.acks);
+}
+
+Result<v1::RotateKeysRequest> Device::prepare_rotation() {
+  return state_->keyring->prepare_rotation();
+}
+
+Status Device::finish_rotation(const v1::User& user) {
+  SMGATE_TRY(state_->finish_rotation(user));
+  if (!state_->keyring->keys()->next) return {};
+  return reason::kWrongKeyVersion(
+      "The listing lacks the new keys; carry the request to the gateway first.");
 }
 
 }  // namespace smgate::sdk

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "sdk/cpp/attachments.h"
+#include "sdk/cpp/changes.h"
 #include "sdk/cpp/connection.h"
 
 namespace smgate::sdk {
@@ -14,15 +16,18 @@ struct DeviceOptions {
   ConnectionOptions connection{};
   /// Accepts every change in a peer's devices, so whoever controls the directory can add a reader.
   bool trust_directory = false;
+  /// Opens the copies of other people's mail that an archive gets, and mail that has expired.
+  bool archive = false;
 };
 
 /// A device that holds its own keys, so that the gateway cannot read its mail. It lives in a
 /// private folder, which several processes may use at once, though only one to receive. It connects
 /// when it has to. Thread-safe, and a handler may call `send`.
 ///
-/// It pins each user's devices, keys and custody at first use, its own user's too. After a change,
-/// sending gives PEER_CHANGED, and mail signed by a new key waits, until the application calls
-/// `pin`.
+/// It pins each user's devices, keys and custody at first use, its own user's too, and the tenant's
+/// archives at the first send. It follows a rotation that a pinned key has endorsed. After any
+/// other change, sending gives PEER_CHANGED, and mail signed by a new key waits, until the
+/// application calls `pin` or `pin_archives`.
 class Device {
  public:
   /// Makes keys, saves them in `folder`, and then enrols them. If that is cut short, this or `load`
@@ -41,11 +46,13 @@ class Device {
   Device& operator=(Device&&) noexcept;
   ~Device();
 
-  const Identity& identity() const;
+  /// With the keys that are current.
+  Identity identity() const;
   const Connection& connection() const;
+  Attachments attachments() const;
 
-  /// Seals each message for the addressee's devices and this user's others, and returns once the
-  /// gateway has each on disk or has refused it. One result for each, in order.
+  /// Seals each message for the addressees' devices, this user's others and the archives, and
+  /// returns once the gateway has each on disk or has refused it. One result for each, in order.
   std::vector<Result<Sent>> send(std::span<const Outgoing> messages);
   Result<Sent> send(const Outgoing& message);
 
@@ -53,18 +60,37 @@ class Device {
   /// error, its acknowledgements are on the gateway's disk.
   Status receive(const Handlers& handlers, const Until& until = {});
 
+  /// Replaces both keys, and keeps the old encryption key for mail that is sealed to it. The new
+  /// ones are on disk first, so if it is cut short, calling it again finishes the same rotation.
+  Status rotate_keys();
+
   /// What this device has pinned of a user, if anything.
   Result<std::optional<v1::User>> pinned(const std::string& user);
   /// Trusts exactly these devices of a user from now on. `Directory::look_up` gives today's.
   Status pin(const v1::User& user);
 
-  // The halves of `send` and `receive` that need no connection once the users are pinned, for mail
-  // that an Outbox and a Feed carry, here or in a backend.
+  Result<std::optional<std::vector<v1::User>>> pinned_archives();
+  /// Seals for exactly these archives from now on. `Directory::look_up_archives` gives today's.
+  Status pin_archives(std::span<const v1::User> users);
+
+  // These judge a listing as if this device had fetched it: they pin at first use, follow endorsed
+  // rotations, and give PEER_CHANGED for anything else.
+  Status learn(const v1::User& user);
+  Status learn_archives(std::span<const v1::User> users);
+  /// Members are not pinned, and are remembered only in memory.
+  void learn(const v1::Group& group);
+
+  // The halves of `send`, `receive` and `rotate_keys` that need no connection once the users,
+  // groups and archives are known, for when an Outbox, a Feed and a Directory do the rest, here or
+  // in a backend.
 
   std::vector<Result<v1::Envelope>> seal(std::span<const Outgoing> messages);
   /// Gives the acknowledgements to carry back.
   Result<std::vector<v1::Ack>> open(std::span<const v1::Delivery> deliveries,
                                     const Handlers& handlers);
+  Result<v1::RotateKeysRequest> prepare_rotation();
+  /// Takes this device's user, as `Directory::rotate_keys` gave it, and starts to use the new keys.
+  Status finish_rotation(const v1::User& user);
 
  private:
   struct State;
@@ -72,13 +98,5 @@ class Device {
 
   std::unique_ptr<State> state_;
 };
-
-/// A short form of a device's two public keys, for people to compare: the first 12 bytes of their
-/// SM3.
-Result<std::string> fingerprint(ByteView signing_key, ByteView encryption_key);
-
-/// What a person needs to know to accept a change, with the fingerprint of any new keys. Empty if
-/// there is none.
-std::vector<std::string> describe_changes(const v1::User& before, const v1::User& after);
 
 }  // namespace smgate::sdk

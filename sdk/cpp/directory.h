@@ -14,20 +14,22 @@ struct PutOptions {
   bool dry_run = false;         ///< Stores nothing.
 };
 
-/// One tenant's users, devices and public keys. Any of the tenant's connections may look users up;
-/// the rest takes a backend with SCOPE_DIRECTORY, or the operator. Thread-safe.
+/// One tenant's users, devices, public keys and groups. Any of the tenant's connections may look
+/// things up; the rest takes a backend with SCOPE_DIRECTORY, or the operator. A call that takes a
+/// span gives one result for each item, in order. Thread-safe.
 class Directory {
  public:
+  using Names = std::vector<std::string>;
+
   /// Only the operator names the `tenant`; any other token belongs to one.
   explicit Directory(Connection connection, std::string tenant = {})
       : connection_(std::move(connection)), tenant_(std::move(tenant)) {}
 
-  /// Creates the users and devices that do not exist yet. One result for each, in order.
+  /// Creates the users and devices that do not exist yet.
   std::vector<Result<v1::User>> put_users(std::span<const v1::UserSpec> users,
                                           const PutOptions& options = {}) const;
   Result<v1::User> put_user(const v1::UserSpec& user) const;
 
-  /// One result for each, in order.
   std::vector<Result<v1::User>> look_up(std::span<const std::string> users) const;
   Result<v1::User> look_up(const std::string& user) const;
 
@@ -46,6 +48,42 @@ class Directory {
 
   /// Shuts a device out for good, or withdraws its invitation.
   Status revoke(const Address& device) const;
+
+  /// Carries a request from `Device::prepare_rotation`.
+  Result<v1::User> rotate_keys(const v1::RotateKeysRequest& request) const;
+  /// Has the gateway make new keys for a device in its custody.
+  Result<v1::User> rotate_held_keys(const Address& device) const;
+
+  /// A suspended user can neither log in nor send, and still gets mail.
+  std::vector<Result<v1::User>> suspend_users(std::span<const std::string> users) const;
+  std::vector<Result<v1::User>> resume_users(std::span<const std::string> users) const;
+  /// Removes their waiting mail and held keys, for good. It succeeds for a user who never was.
+  std::vector<Status> delete_users(std::span<const std::string> users) const;
+
+  /// An archive gets a copy of every durable message of the tenant.
+  Result<v1::User> set_archive(const Address& device, bool archive) const;
+  /// The users that have archives, in order of id.
+  Result<std::vector<v1::User>> look_up_archives() const;
+
+  /// Creates the groups, or replaces their members.
+  std::vector<Result<v1::Group>> put_groups(std::span<const v1::Group> groups) const;
+  Result<v1::Group> put_group(const std::string& group, const Names& members) const;
+  /// All of the changes, or none.
+  Result<v1::Group> change_members(const std::string& group, const Names& add,
+                                   const Names& remove) const;
+  std::vector<Status> delete_groups(std::span<const std::string> groups) const;
+
+  /// A device sees only the groups that its user is in.
+  std::vector<Result<v1::Group>> look_up_groups(std::span<const std::string> groups) const;
+  Result<v1::Group> look_up_group(const std::string& group) const;
+  Result<std::vector<v1::Group>> list_groups() const;
+
+  /// Hands over what has changed since `cursor`, which is everything if that is empty, and then
+  /// each change as it comes. Keep a page's cursor once it is handled. The handler's error ends the
+  /// call.
+  Status watch(const std::string& cursor,
+               const std::function<Status(const v1::WatchDirectoryResponse&)>& on_changes,
+               const Until& until = {}) const;
 
  private:
   Connection connection_;

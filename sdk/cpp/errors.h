@@ -21,9 +21,11 @@ inline constexpr Reason kBadDeviceFolder{Code::kFailedPrecondition, "BAD_DEVICE_
 /// Another thread or process is receiving for this device.
 inline constexpr Reason kAlreadyReceiving{Code::kFailedPrecondition, "ALREADY_RECEIVING"};
 
-/// A user's devices, keys or custody differ from what was pinned. See `Device::pin`.
+/// A user's devices, or the tenant's archives, differ from what was pinned. See `Device::pin`.
 inline constexpr Reason kPeerChanged{Code::kFailedPrecondition, "PEER_CHANGED"};
 /// A device that was made with no gateway's address needs one for this.
 inline constexpr Reason kOffline{Code::kFailedPrecondition, "OFFLINE"};
+/// A file is not what it was when its upload began.
+inline constexpr Reason kFileChanged{Code::kFailedPrecondition, "FILE_CHANGED"};
 
 }  // namespace smgate::sdk

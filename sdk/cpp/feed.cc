@@ -76,9 +76,11 @@ struct Feed::State {
 };
 
 Feed::Feed(const Connection& connection, const std::vector<Address>& mailboxes,
-           std::stop_token stop)
+           std::stop_token stop, const FeedOptions& options)
     : state_(std::make_unique<State>(internal::Caller(connection), std::move(stop))) {
   v1::Subscription& subscription = *state_->start.mutable_start();
+  subscription.set_feed(options.name);
+  subscription.set_window(options.window);
   for (const Address& mailbox : mailboxes) {
     *subscription.add_mailboxes() = internal::to_proto(mailbox);
   }
@@ -97,7 +99,9 @@ Result<v1::SubscribeResponse> Feed::next(Deadline deadline) {
   return v1::SubscribeResponse();
 }
 
-void Feed::acknowledge(v1::Ack ack) { state_->acks.push_back(std::move(ack)); }
+void Feed::acknowledge(v1::Ack ack) {
+  if (ack.has_position()) state_->acks.push_back(std::move(ack));
+}
 
 void Feed::restart() { state_->stream.reset(); }
 
@@ -112,6 +116,9 @@ Status Feed::settle() {
 }
 
 Status Feed::skip_past(const v1::Position& position) {
+  if (!state_->start.start().feed().empty()) {
+    return reason::kBadRequest("A named feed skips no mail; acknowledge it instead.");
+  }
   SMGATE_TRY(settle());
   *state_->start.mutable_start()->mutable_after() = position;
   return {};

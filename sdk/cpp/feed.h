@@ -7,13 +7,19 @@
 
 namespace smgate::sdk {
 
+struct FeedOptions {
+  /// Streams that name one feed share its mailboxes out, each mailbox to one stream at a time.
+  std::string name{};
+  uint32_t window = 0;  ///< The most unacknowledged deliveries. Limits.max_window if zero.
+};
+
 /// A stream of deliveries as the gateway sends them. It reconnects by itself, and whatever was not
 /// acknowledged then comes again. For one thread at a time, except that any may request the stop.
 class Feed {
  public:
   /// No `mailboxes` means a device's own, or all that a backend's token covers.
   explicit Feed(const Connection& connection, const std::vector<Address>& mailboxes = {},
-                std::stop_token stop = {});
+                std::stop_token stop = {}, const FeedOptions& options = {});
   /// Acknowledgements may be lost unless `settle` came first.
   ~Feed();
 
@@ -21,7 +27,8 @@ class Feed {
   /// if the deadline or the stop came first. After an error the feed can be tried again.
   Result<v1::SubscribeResponse> next(Deadline deadline = Deadline::max());
 
-  /// Removes a delivery from its mailbox. The gateway pauses while too many are unacknowledged.
+  /// Removes a delivery from its mailbox. The gateway pauses while too many are unacknowledged. A
+  /// transient delivery has no position, and an acknowledgement with none is left out.
   void acknowledge(v1::Ack ack);
 
   /// Drops the stream, so that `next` starts again from the oldest unacknowledged mail.
@@ -30,7 +37,8 @@ class Feed {
   /// Ends the stream once every acknowledgement is on disk. `next` would start another.
   Status settle();
 
-  /// Settles, and from then on leaves out all mail up to `position`, acknowledged or not.
+  /// Settles, and from then on leaves out all mail up to `position`, acknowledged or not. A named
+  /// feed cannot.
   Status skip_past(const v1::Position& position);
 
  private:

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "envelope/types.h"
+#include "smgate/v1/relay.pb.h"
 
 namespace smgate::sdk {
 
@@ -35,19 +36,25 @@ using IdSource = std::variant<std::monostate, std::string, int64_t, uint64_t, Me
 Result<MessageId> make_message_id(const IdSource& source);
 
 struct Outgoing {
-  std::string to;  ///< A user of the sender's tenant.
-  Bytes body;
+  std::string to{};  ///< A user of the sender's tenant, unless `group` is set.
+  Bytes body{};
   /// For 24 hours the gateway refuses another message with this id from this device: ID_REUSED.
   IdSource id{};
   bool want_receipt = false;
   Bytes metadata{};  ///< Up to 1,024 bytes, signed but readable by the gateway.
-  /// How long it is worth delivering. By default 30 days, or the gateway's retention if it seals.
+  /// How long it is worth delivering. By default 30 days, or a minute if it is transient. The
+  /// gateway has its own defaults for what it seals.
   std::optional<std::chrono::milliseconds> lifetime{};
   /// If set, the message goes to this one device of the addressee, encrypted with SM2 alone.
   std::string direct_to_device{};
+  std::string group{};  ///< In place of `to`: a group that the sender is in.
+  /// For typing and presence: never stored, and so only for devices that are receiving now. It can
+  /// have no receipt and no attachment.
+  bool transient = false;
+  std::vector<v1::Attachment> attachments{};  ///< Up to 64, from `Attachments::upload`.
 };
 
-/// The gateway has the message on disk.
+/// The gateway has the message on disk, or has passed on a transient one.
 struct Sent {
   MessageId id{};
   Time accepted_at{};
@@ -58,14 +65,18 @@ struct Sent {
 /// A message that has passed every check.
 struct Message {
   Address from;
-  std::string to;
-  Address mailbox;  ///< Of `to`, or of `from.user` for a copy of what that user sent.
+  std::string to;     ///< Empty in a message to a group.
+  std::string group;  ///< Empty in a message to a user.
+  Address mailbox;
+  v1::Role role = v1::ROLE_RECIPIENT;  ///< Why that mailbox gets it.
   MessageId id{};
   Bytes body;
   Bytes metadata;
   Time sent_at{};
   Time expires_at{};
   bool direct = false;  ///< It was encrypted with SM2 alone.
+  bool transient = false;
+  std::vector<v1::Attachment> attachments;  ///< For `Attachments::download`.
 };
 
 /// Proof that the device `from` opened the message `id` that `mailbox` sent. It may come twice.
@@ -73,6 +84,15 @@ struct Receipt {
   Address from;
   Address mailbox;
   MessageId id{};
+};
+
+/// The gateway's word, with no proof, that `device` will never read the message `id` that `mailbox`
+/// sent. It may come twice.
+struct Notice {
+  Address device;
+  Address mailbox;
+  MessageId id{};
+  v1::NoticeKind kind = v1::NOTICE_KIND_UNSPECIFIED;
 };
 
 /// Mail that failed a check, had expired, or came from a peer that has changed.
@@ -91,14 +111,15 @@ struct Handlers {
   std::function<Status(const Message&)> on_message{};
   std::function<Status(const Receipt&)> on_receipt{};
   std::function<Status(const Unreadable&)> on_unreadable{};
+  std::function<Status(const Notice&)> on_notice{};
 };
 
 using Deadline = std::chrono::steady_clock::time_point;
 
-/// When `receive` returns. By default it goes on for ever, and once it has connected it
-/// outlasts any outage of the gateway.
+/// When `receive`, or a watch, returns. By default it goes on for ever, and once it has connected
+/// it outlasts any outage of the gateway.
 struct Until {
-  bool caught_up = false;  ///< Once it has handled the mail that was waiting.
+  bool caught_up = false;  ///< Once it has handled what was waiting.
   Deadline deadline = Deadline::max();
   std::stop_token stop{};  ///< Heeded before each handler.
 };

@@ -24,6 +24,23 @@ Result<std::vector<v1::Tenant>> Operator::list_tenants() const {
             &v1::ListTenantsResponse::tenants);
 }
 
+Result<v1::Tenant> Operator::update_tenant(const v1::UpdateTenantRequest& changes) const {
+  SMGATE_TRY(check_name("tenant", changes.name()));
+  SMGATE_ASSIGN(
+      const auto response,
+      Caller(connection_).call<v1::UpdateTenantResponse>("AdminService/UpdateTenant", changes));
+  return response.tenant();
+}
+
+Status Operator::delete_tenant(const std::string& tenant) const {
+  SMGATE_TRY(check_name("tenant", tenant));
+  v1::DeleteTenantRequest request;
+  request.set_name(tenant);
+  SMGATE_TRY(
+      Caller(connection_).call<v1::DeleteTenantResponse>("AdminService/DeleteTenant", request));
+  return {};
+}
+
 Result<v1::CreateTokenResponse> Operator::create_token(const std::string& tenant,
                                                        const TokenOptions& options) const {
   SMGATE_TRY(check_name("tenant", tenant));

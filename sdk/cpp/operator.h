@@ -23,6 +23,11 @@ class Operator {
   /// If the answer is lost, the retry finds the tenant there and gives TENANT_EXISTS.
   Result<v1::Tenant> create_tenant(const v1::Tenant& tenant) const;
   Result<std::vector<v1::Tenant>> list_tenants() const;
+  /// Changes the settings that `changes` sets, and leaves the rest.
+  Result<v1::Tenant> update_tenant(const v1::UpdateTenantRequest& changes) const;
+  /// Removes its keys, users, tokens, mail and attachments for good. If the answer is lost, the
+  /// retry finds it gone and gives UNKNOWN_TENANT.
+  Status delete_tenant(const std::string& tenant) const;
 
   /// A credential for one of the tenant's backends. Its secret cannot be fetched again.
   Result<v1::CreateTokenResponse> create_token(const std::string& tenant,

@@ -18,8 +18,6 @@ constexpr size_t kBatchBytes = size_t{1} << 20;
 constexpr size_t kMostItems = 4 * kBatchItems;
 constexpr size_t kMostBytes = 8 * kBatchBytes;
 
-constexpr size_t kSlowestBytesPerSecond = size_t{32} << 10;
-
 /// A SubmitRequest of one submission. Joined, such requests are a request of them all.
 Bytes as_request(const v1::Submission& submission) {
   using google::protobuf::io::CodedOutputStream;
@@ -120,6 +118,7 @@ class Outbox::State {
     if (std::cmp_not_equal(response.results_size(), batch.size())) {
       return kBadAnswer("The gateway did not give one result for each submission.");
     }
+    const size_t unfinished = items_;
     auto item = batch.begin();
     for (v1::SubmitResult& result : *response.mutable_results()) {
       if (result.has_accepted()) {
@@ -135,7 +134,8 @@ class Outbox::State {
     }
     in_flight_.pop_front();
     expect_answer();
-    if (deferred_.empty()) caller_.succeeded();
+    // Under a limit on the rate every batch may have refusals, and still the queue moves.
+    if (items_ < unfinished) caller_.succeeded();
     return {};
   }
 
@@ -163,8 +163,7 @@ class Outbox::State {
   }
 
   void expect_answer() {
-    const std::chrono::seconds upload(bytes_ / kSlowestBytesPerSecond);
-    answer_due_ = Deadline::clock::now() + internal::kAnswerTimeout + upload;
+    answer_due_ = Deadline::clock::now() + internal::time_allowed_for(bytes_);
   }
 
   void finish(Item& item, Result<v1::Acceptance> result) {

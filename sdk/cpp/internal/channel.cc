@@ -141,6 +141,11 @@ struct Stream::State {
       if (!absl::SimpleAtoi(trailer("smgate-retry-after-ms"), &wait_ms)) wait_ms = 0;
       return Error{code, std::move(reason), status.error_message(), milliseconds(wait_ms)};
     }
+    if (code == Code::kResourceExhausted &&
+        status.error_message().find("larger than max") != std::string::npos) {
+      return reason::kTooLarge("The call is too large for " + address + ". " +
+                               status.error_message());
+    }
     if (code == Code::kUnimplemented || code == Code::kResourceExhausted) {
       return Error{code, std::string(kBadAnswer.name),
                    address + " does not take this call (gRPC status " +

@@ -2,6 +2,7 @@
 
 // Between the API's messages and the SDK's plain structs.
 
+#include "base/reasons.h"
 #include "envelope/header.h"
 #include "sdk/cpp/message.h"
 #include "smgate/v1/relay.pb.h"
@@ -35,16 +36,49 @@ inline Result<Sent> to_sent(const MessageId& id, const Result<v1::Acceptance>& a
   return sent;
 }
 
-inline Message to_message(const v1::Header& header, Address mailbox, Bytes body) {
+/// A header has room for one addressee, so with two the message would go to only one of them.
+inline Status check_addressee(const Outgoing& message) {
+  if (message.group.empty()) return envelope::check_name("addressee", message.to);
+  if (!message.to.empty() || !message.direct_to_device.empty()) {
+    return reason::kBadRequest("A message to a group can name no user and no device.");
+  }
+  return envelope::check_name("group", message.group);
+}
+
+/// Fills in what a Header and a Draft have in common.
+template <class HeaderOrDraft>
+void describe(const Outgoing& message, const MessageId& id, HeaderOrDraft& out) {
+  if (message.group.empty()) {
+    out.set_user(message.to);
+  } else {
+    out.set_group(message.group);
+  }
+  out.set_message_id(id.copy());
+  out.set_metadata(message.metadata);
+  out.set_receipt_wanted(message.want_receipt);
+  if (message.transient) out.set_delivery_class(v1::DELIVERY_CLASS_TRANSIENT);
+}
+
+inline Message to_message(const v1::Header& header, Address mailbox, v1::Role role, Bytes body,
+                          std::vector<v1::Attachment> attachments) {
   return {.from = from_proto(header.sender()),
           .to = header.user(),
+          .group = header.group(),
           .mailbox = std::move(mailbox),
+          .role = role,
           .id = id_from(header.message_id()),
           .body = std::move(body),
           .metadata = header.metadata(),
           .sent_at = from_unix_ms(header.sent_at_ms()),
           .expires_at = from_unix_ms(header.expires_at_ms()),
-          .direct = header.suite() == v1::SUITE_SM2_DIRECT};
+          .direct = header.suite() == v1::SUITE_SM2_DIRECT,
+          .transient = envelope::is_transient(header),
+          .attachments = std::move(attachments)};
+}
+
+inline Notice to_notice(const v1::Notice& notice, Address mailbox) {
+  return {from_proto(notice.recipient()), std::move(mailbox), id_from(notice.message_id()),
+          notice.kind()};
 }
 
 inline Receipt to_receipt(const v1::Receipt& receipt, Address mailbox) {

@@ -26,6 +26,9 @@ struct WipedRecord {
     wipe(*record.mutable_signing_key());
     wipe(*record.mutable_encryption_key());
     wipe(*record.mutable_receipt_key());
+    for (Bytes& key : *record.mutable_retired_encryption_keys()) wipe(key);
+    wipe(*record.mutable_next_signing_key());
+    wipe(*record.mutable_next_encryption_key());
   }
 };
 
@@ -35,6 +38,27 @@ bool restore(const engine::Engine& engine, ByteView scalar, engine::KeyPair& pai
   engine.derive_public_keys({&job, 1});
   pair.public_key = job.public_key;
   return job.outcome == engine::Outcome::kOk;
+}
+
+bool restore_keys(const engine::Engine& engine, const DeviceRecord& record, DeviceFile& file) {
+  const auto receipt_key = envelope::ReceiptKey::from(record.receipt_key());
+  if (!receipt_key) return false;
+  file.identity.receipt_key = *receipt_key;
+  for (const Bytes& scalar : record.retired_encryption_keys()) {
+    const auto key = engine::PrivateKey::from(scalar);
+    if (!key) return false;
+    file.retired.push_back(*key);
+  }
+  file.identity.key_version = static_cast<uint32_t>(file.retired.size()) + 1;
+  if (!record.next_signing_key().empty()) {
+    file.next = NextKeys{.endorsement = record.next_endorsement()};
+    if (!restore(engine, record.next_signing_key(), file.next->signing) ||
+        !restore(engine, record.next_encryption_key(), file.next->encryption)) {
+      return false;
+    }
+  }
+  return restore(engine, record.signing_key(), file.identity.signing) &&
+         restore(engine, record.encryption_key(), file.identity.encryption);
 }
 
 }  // namespace
@@ -49,6 +73,20 @@ Status make_private_folder(const fs::path& folder) {
   const bool synced = parent >= 0 && fsync(parent) == 0;
   if (parent >= 0) close(parent);
   return synced ? Status() : kFileError("Cannot sync the folder above " + folder.string() + ".");
+}
+
+const engine::PrivateKey* DeviceFile::encryption_key(uint32_t version) const {
+  if (version == identity.key_version) return &identity.encryption.private_key;
+  if (next && version == identity.key_version + 1) return &next->encryption.private_key;
+  return version >= 1 && version <= retired.size() ? &retired[version - 1] : nullptr;
+}
+
+void DeviceFile::advance() {
+  retired.push_back(identity.encryption.private_key);
+  identity.signing = next->signing;
+  identity.encryption = next->encryption;
+  ++identity.key_version;
+  next.reset();
 }
 
 bool DeviceFile::exists(const fs::path& folder) {
@@ -73,13 +111,10 @@ Result<DeviceFile> DeviceFile::read(const fs::path& folder) {
   }
   DeviceFile file{
       {record.tenant(), from_proto(record.address())}, record.contact(), record.invitation_code()};
-  const auto receipt_key = envelope::ReceiptKey::from(record.receipt_key());
-  if (!parsed || !receipt_key || !restore(engine, record.signing_key(), file.identity.signing) ||
-      !restore(engine, record.encryption_key(), file.identity.encryption)) {
+  if (!parsed || !restore_keys(engine, record, file)) {
     return kBadDeviceFolder((folder / kFileName).string() +
                             " is damaged; restore it, or enrol a new device.");
   }
-  file.identity.receipt_key = *receipt_key;
   return file;
 }
 
@@ -95,6 +130,13 @@ Status DeviceFile::write(const fs::path& folder, IfExists if_exists) const {
   record.set_encryption_key(identity.encryption.private_key.expose().copy());
   record.set_receipt_key(identity.receipt_key.expose().copy());
   record.set_invitation_code(invitation_code);
+  for (const engine::PrivateKey& key : retired)
+    record.add_retired_encryption_keys(key.expose().copy());
+  if (next) {
+    record.set_next_signing_key(next->signing.private_key.expose().copy());
+    record.set_next_encryption_key(next->encryption.private_key.expose().copy());
+    record.set_next_endorsement(next->endorsement);
+  }
   Bytes bytes = record.SerializeAsString();
   Status status = write_private_file(folder / kFileName, bytes, if_exists);
   wipe(bytes);

@@ -7,11 +7,25 @@
 
 namespace smgate::sdk::internal {
 
+/// The keys of a rotation that the gateway may or may not have taken.
+struct NextKeys {
+  engine::KeyPair signing;
+  engine::KeyPair encryption;
+  Bytes endorsement{};
+};
+
 /// The part of a device's folder that says who it is.
 struct DeviceFile {
   Identity identity;
   v1::Contact contact;
   Bytes invitation_code{};  ///< Set until the gateway has confirmed the enrolment.
+  std::vector<engine::PrivateKey> retired{};  ///< Encryption keys, from version 1.
+  std::optional<NextKeys> next{};
+
+  /// Null if the device has never had that version.
+  const engine::PrivateKey* encryption_key(uint32_t version) const;
+  /// Makes `next` current.
+  void advance();
 
   static bool exists(const std::filesystem::path& folder);
   static Result<DeviceFile> read(const std::filesystem::path& folder);

@@ -5,13 +5,27 @@
 #include "sdk/cpp/internal/link.h"
 
 namespace smgate::sdk::internal {
+namespace {
 
-Unreadable unexpected(const v1::Delivery& delivery) {
-  return {.mailbox = from_proto(delivery.mailbox()),
-          .error = delivery.has_error()
-                       ? envelope::from_proto(delivery.error())
-                       : reason::kUnsupportedVersion("The mail is of a kind that this SDK does not "
-                                                     "know; upgrade it.")};
+v1::Ack make_ack(const v1::Delivery& delivery, Mail& mail) {
+  v1::Ack ack;
+  *ack.mutable_position() = delivery.position();
+  ack.set_receipt(std::move(mail.receipt));
+  ack.set_cannot_open(std::holds_alternative<Unreadable>(mail.content) &&
+                      (delivery.has_envelope() || delivery.has_error()));
+  return ack;
+}
+
+}  // namespace
+
+Mail unsealed(const v1::Delivery& delivery, Address mailbox) {
+  if (delivery.has_notice()) return {to_notice(delivery.notice(), std::move(mailbox))};
+  return {Unreadable{
+      .mailbox = std::move(mailbox),
+      .error = delivery.has_error()
+                   ? envelope::from_proto(delivery.error())
+                   : reason::kUnsupportedVersion("The mail is of a kind that this SDK does not "
+                                                 "know; upgrade it.")}};
 }
 
 Result<bool> Inbox::handle(const Message& message) {
@@ -19,7 +33,7 @@ Result<bool> Inbox::handle(const Message& message) {
   if (seen_ != nullptr && seen_->contains(key)) return true;
   if (!handlers_.on_message) return false;
   SMGATE_TRY(handlers_.on_message(message));
-  if (seen_ != nullptr) seen_->add(key, message.expires_at);
+  if (seen_ != nullptr) seen_->add(key, message);
   return true;
 }
 
@@ -35,6 +49,12 @@ Result<bool> Inbox::handle(const Unreadable& unreadable) const {
   return !unreadable.kept;
 }
 
+Result<bool> Inbox::handle(const Notice& notice) const {
+  if (!handlers_.on_notice) return false;
+  SMGATE_TRY(handlers_.on_notice(notice));
+  return true;
+}
+
 Inbox::Outcome Inbox::hand_over(Deliveries deliveries, const std::stop_token& stop) {
   Result<std::vector<Mail>> batch = open_(deliveries);
   if (!batch) return {{}, batch.error()};
@@ -46,10 +66,8 @@ Inbox::Outcome Inbox::hand_over(Deliveries deliveries, const std::stop_token& st
     if (!done) {
       handler_failed_ = true;
       outcome.status = done.error();
-    } else if (*done) {
-      v1::Ack& ack = outcome.acks.emplace_back();
-      *ack.mutable_position() = deliveries[i].position();
-      ack.set_receipt(std::move(mail.receipt));
+    } else if (*done && deliveries[i].has_position()) {
+      outcome.acks.push_back(make_ack(deliveries[i], mail));
     }
   }
   // Once it is acknowledged, only this record stops a gateway from playing a message again.
@@ -74,8 +92,15 @@ Result<bool> Inbox::take_next(Feed& feed, const Until& until) {
   for (v1::Ack& ack : outcome.acks) feed.acknowledge(std::move(ack));
   SMGATE_TRY(outcome.status);
   // Mail that stays unacknowledged would fill the window and block what is behind it.
-  if (outcome.acks.size() < deliveries.size()) {
-    SMGATE_TRY(feed.skip_past(deliveries.back().position()));
+  size_t durable = 0;
+  const v1::Position* last = nullptr;
+  for (const v1::Delivery& delivery : deliveries) {
+    if (!delivery.has_position()) continue;
+    ++durable;
+    last = &delivery.position();
+  }
+  if (outcome.acks.size() < durable && !until.stop.stop_requested()) {
+    SMGATE_TRY(feed.skip_past(*last));
   }
   return response.caught_up();
 }

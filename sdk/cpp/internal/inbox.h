@@ -13,12 +13,13 @@ using Deliveries = std::span<const v1::Delivery>;
 
 /// What one delivery turned out to be.
 struct Mail {
-  std::variant<Message, Receipt, Unreadable> content;
+  std::variant<Message, Receipt, Unreadable, Notice> content;
   Bytes receipt{};  ///< To acknowledge it with.
 };
 
-/// For a delivery that is the gateway's report of damage, or of a kind that the reader cannot use.
-Unreadable unexpected(const v1::Delivery& delivery);
+/// For a delivery that holds neither a message nor a receipt: a notice, the gateway's report of
+/// damage, or something of a kind that the reader cannot use.
+Mail unsealed(const v1::Delivery& delivery, Address mailbox);
 
 /// Hands mail to the application, and acknowledges what it has handled and nothing else.
 class Inbox {
@@ -44,6 +45,7 @@ class Inbox {
   Result<bool> handle(const Message& message);
   Result<bool> handle(const Receipt& receipt) const;
   Result<bool> handle(const Unreadable& unreadable) const;
+  Result<bool> handle(const Notice& notice) const;
 
   /// Whether the feed has caught up.
   Result<bool> take_next(Feed& feed, const Until& until);

@@ -28,7 +28,7 @@ bool is_printable(std::string_view token) {
 
 bool is_transient(const Error& error) {
   return error.code == Code::kUnavailable || error.is(reason::kOverloaded) ||
-         error.is(reason::kLoginTimedOut);
+         error.is(reason::kRateLimited) || error.is(reason::kLoginTimedOut);
 }
 
 Result<std::shared_ptr<Route>> Link::route() {
@@ -86,11 +86,13 @@ Status Caller::learn_limits() {
   return {};
 }
 
-Status Caller::call_once(std::string_view method, const Proto& request, Proto& response) {
+Status Caller::call_once(std::string_view method, const Proto& request, Proto& response,
+                         size_t response_bytes) {
   SMGATE_TRY(connect());
-  const Deadline deadline = steady_clock::now() + kAnswerTimeout;
+  Bytes bytes = request.SerializeAsString();
+  const Deadline deadline = steady_clock::now() + time_allowed_for(bytes.size() + response_bytes);
   const std::unique_ptr<Stream> stream = open(method);
-  stream->write(request.SerializeAsString());
+  stream->write(std::move(bytes));
   stream->close_writes();
   SMGATE_TRY(stream->expect(response, deadline));
   SMGATE_TRY(stream->read(response, deadline));
@@ -149,6 +151,37 @@ Status Caller::persist(const std::function<Status()>& attempt) {
     wait();
   }
   succeeded();
+  return {};
+}
+
+Status Caller::watch(std::string_view method, const Proto& request, Proto& response,
+                     const std::function<Result<bool>()>& take, const Until& until) {
+  std::unique_ptr<Stream> stream;
+  const auto read = [&]() -> Result<bool> {
+    if (!stream) {
+      SMGATE_TRY(connect());
+      stream = open(method);
+      stream->write(request.SerializeAsString());
+      stream->close_writes();
+    }
+    SMGATE_ASSIGN(const auto event, stream->read(response, until.deadline, until.stop));
+    if (event == Stream::Event::kEnded) return kUnreachable("The gateway ended the stream.");
+    return event == Stream::Event::kMessage;
+  };
+  bool outlasts_outages = false;
+  while (wait(until.deadline, until.stop) && steady_clock::now() < until.deadline) {
+    const Result<bool> answered = read();
+    if (!answered) {
+      stream.reset();
+      Status going_on = failed(answered.error());
+      if (!going_on && !(outlasts_outages && is_transient(answered.error()))) return going_on;
+    } else if (*answered) {
+      succeeded();
+      outlasts_outages = !until.caught_up;
+      SMGATE_ASSIGN(const bool caught_up, take());
+      if (caught_up && until.caught_up) break;
+    }
+  }
   return {};
 }
 

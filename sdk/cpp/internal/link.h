@@ -13,6 +13,13 @@ namespace smgate::sdk::internal {
 /// How long the gateway may keep silent while it owes an answer.
 inline constexpr std::chrono::seconds kAnswerTimeout{30};
 
+/// How long an exchange of so many bytes may take, on the slowest network that is worth waiting
+/// for.
+constexpr std::chrono::seconds time_allowed_for(size_t bytes) {
+  constexpr size_t kSlowestBytesPerSecond = size_t{32} << 10;
+  return kAnswerTimeout + std::chrono::seconds(bytes / kSlowestBytesPerSecond);
+}
+
 /// Whether the same request may succeed after a wait, with nobody doing anything about it.
 bool is_transient(const Error& error);
 
@@ -33,6 +40,7 @@ class Link {
       : contact_(std::move(contact)), token_(std::move(token)), options_(std::move(options)) {}
 
   static std::shared_ptr<Link> of(const Connection& connection) { return connection.link_; }
+  static Connection share(std::shared_ptr<Link> link) { return Connection(std::move(link)); }
 
   /// The route in use, or one attempt at a new one.
   Result<std::shared_ptr<Route>> route();
@@ -65,7 +73,8 @@ class Caller {
   // One attempt each.
   Status connect();
   Status learn_limits();
-  Status call_once(std::string_view method, const Proto& request, Proto& response);
+  Status call_once(std::string_view method, const Proto& request, Proto& response,
+                   size_t response_bytes = 0);
 
   // What `connect` and `learn_limits` got.
   const Route& route() const { return *route_; }
@@ -81,11 +90,11 @@ class Caller {
   /// Repeats an attempt for as long as `failed` allows.
   Status persist(const std::function<Status()>& attempt);
 
-  /// A call that is safe to repeat.
+  /// A call that is safe to repeat. A large response is given the time for `response_bytes`.
   template <class Response>
-  Result<Response> call(std::string_view method, const Proto& request) {
+  Result<Response> call(std::string_view method, const Proto& request, size_t response_bytes = 0) {
     Response response;
-    SMGATE_TRY(persist([&] { return call_once(method, request, response); }));
+    SMGATE_TRY(persist([&] { return call_once(method, request, response, response_bytes); }));
     return response;
   }
 
@@ -102,6 +111,11 @@ class Caller {
     } while (!request.page_token().empty());
     return all;
   }
+
+  /// Follows a method that streams its responses, and calls it again, with `request` as it then is,
+  /// whenever it breaks. `take` looks at `response`, and says whether the stream has caught up.
+  Status watch(std::string_view method, const Proto& request, Proto& response,
+               const std::function<Result<bool>()>& take, const Until& until);
 
  private:
   std::shared_ptr<Link> link_;

@@ -12,25 +12,32 @@ namespace smgate::sdk::internal {
 
 using Peer = std::shared_ptr<const v1::User>;
 
-/// Null if the user has no such device.
-const v1::Device* find_device(const v1::User& user, std::string_view name);
+/// What a device's pins are kept in, and judged by.
+struct Pinning {
+  engine::Engine engine;
+  std::filesystem::path folder;  ///< The device's.
+  std::string tenant;
+  Directory directory;
+  bool trust_directory = false;
+};
 
 /// The users that a device has pinned, its own among them. Each is a serialised smgate.v1.User in a
 /// file of its own, which is replaced whole, so processes need no lock to share them. Thread-safe.
 class Peers {
  public:
-  Peers(engine::Engine engine, const std::filesystem::path& device_folder, Directory directory,
-        bool trust_directory)
-      : engine_(std::move(engine)),
-        folder_(device_folder / "pins"),
-        directory_(std::move(directory)),
-        trust_directory_(trust_directory) {}
+  explicit Peers(const Pinning& pinning) : pinning_(pinning), folder_(pinning.folder / "pins") {}
 
-  /// The pin. Only a user that has none yet costs a call to the directory.
+  /// The pins. Only users that have none yet cost a call to the directory.
+  Result<std::vector<Peer>> get(std::span<const std::string> users);
   Result<Peer> get(const std::string& user);
 
-  /// Compares the pin with the directory. PEER_CHANGED if they differ, unless it is trusted.
-  Result<Peer> refresh(const std::string& user);
+  /// Has `learn` judge what the directory now lists of each user. Gives the first failure.
+  Status refresh(std::span<const std::string> users);
+  Status refresh(const std::string& user) { return refresh({&user, 1}); }
+
+  /// Pins a user who has no pin, and follows endorsed rotations. Any other change is PEER_CHANGED,
+  /// unless the directory is trusted.
+  Status learn(const v1::User& listed);
 
   /// The pin as it is on disk, or null.
   Result<Peer> load(const std::string& user);
@@ -39,12 +46,11 @@ class Peers {
 
  private:
   std::filesystem::path path_of(const std::string& user) const;
+  Peer recall(const std::string& user);
   Peer remember(v1::User user);
 
-  const engine::Engine engine_;
+  const Pinning& pinning_;
   const std::filesystem::path folder_;
-  const Directory directory_;
-  const bool trust_directory_;
 
   std::mutex mutex_;
   std::map<std::string, Peer> cache_;

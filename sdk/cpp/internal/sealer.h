@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "sdk/cpp/internal/peers.h"
+#include "sdk/cpp/internal/audience.h"
 
 namespace smgate::sdk::internal {
 
@@ -15,6 +15,6 @@ struct Numbered {
 
 /// Seals each message for the pinned devices that have to get it, in one engine batch.
 std::vector<Result<v1::Envelope>> seal(const engine::Engine& engine, const Identity& sender,
-                                       Peers& peers, std::span<const Numbered> messages);
+                                       Audience& audience, std::span<const Numbered> messages);
 
 }  // namespace smgate::sdk::internal

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kRecordSize = 24;
 constexpr size_t kFewestRecordsBetweenSweeps = 256;
+constexpr std::chrono::days kArchiveMemory{1};
 
 Error failure(const fs::path& path) {
   return kFileError("Cannot use " + path.string() + ": " + std::generic_category().message(errno) +
@@ -39,6 +40,10 @@ void write_record(Bytes& out, ByteView key, Time expiry) {
   out += ByteWriter().raw(key).u64(static_cast<uint64_t>(to_unix_ms(expiry))).take();
 }
 
+void erase_expired(std::unordered_map<SeenIds::Key, Time>& expiries) {
+  std::erase_if(expiries, [now = system_time()](const auto& seen) { return seen.second < now; });
+}
+
 }  // namespace
 
 Result<File> SeenIds::lock() {
@@ -55,13 +60,26 @@ Result<File> SeenIds::lock() {
 SeenIds::Key SeenIds::key_of(const Message& message) const {
   ByteWriter fields;
   fields.field(message.from.user).field(message.from.device).field(message.id);
-  fields.field(message.to).field(message.metadata);
+  fields.field(message.to).field(message.group).field(message.metadata);
+  fields.u32(static_cast<uint32_t>(message.attachments.size()));
+  for (const v1::Attachment& attachment : message.attachments) fields.field(attachment.digest());
   engine::DigestJob job{{fields.view(), message.body}};
   engine_.digest({&job, 1});
   return Key::prefix_of(job.digest);
 }
 
-void SeenIds::add(const Key& key, Time expiry) {
+void SeenIds::add(const Key& key, const Message& message) {
+  if (message.transient) {
+    if (transient_.size() >= transient_at_next_sweep_) {
+      erase_expired(transient_);
+      transient_at_next_sweep_ = 2 * transient_.size() + kFewestRecordsBetweenSweeps;
+    }
+    transient_.emplace(key, message.expires_at);
+    return;
+  }
+  // An archive reads mail that has expired, so the expiry alone would not cover a repeat.
+  const Time expiry =
+      archive_ ? std::max(message.expires_at, system_time() + kArchiveMemory) : message.expires_at;
   expiries_.emplace(key, expiry);
   write_record(unsaved_, key, expiry);
 }
@@ -100,7 +118,7 @@ Status SeenIds::save() {
 }
 
 Status SeenIds::drop_expired() {
-  std::erase_if(expiries_, [now = system_time()](const auto& seen) { return seen.second < now; });
+  erase_expired(expiries_);
   if (expiries_.size() <= records_ / 2) {
     Bytes live;
     for (const auto& [key, expiry] : expiries_) write_record(live, key, expiry);

@@ -1,0 +1,27 @@
+#pragma once
+
+// Reading what the directory lists.
+
+#include "engine/engine.h"
+#include "sdk/cpp/errors.h"
+#include "smgate/v1/directory.pb.h"
+
+namespace smgate::sdk::internal {
+
+/// Null if the user has no such device.
+const v1::Device* find_device(const v1::User& user, std::string_view name);
+
+/// Fails unless the user has such a device, in gateway custody.
+Result<const v1::Device*> find_held_device(const v1::User& user, const std::string& name);
+
+using ListedKeys = google::protobuf::RepeatedPtrField<v1::VersionedKey>;
+
+/// Whether `keys` are those of `first`, perhaps with more after them.
+bool starts_with(const ListedKeys& keys, const ListedKeys& first);
+
+/// Gives each pinned device its newer listed keys, if an unbroken chain of endorsements leads from
+/// the pin to the last of them. False if none had any.
+bool follow_rotations(const engine::Engine& engine, const std::string& tenant, v1::User& pinned,
+                      const v1::User& listed);
+
+}  // namespace smgate::sdk::internal
