@@ -1,36 +1,17 @@
 // Doing by hand what the demo does.
 
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "base/random.h"
 #include "sdk/cpp/device.h"
-#include "tests/cli/shell.h"
+#include "sdk/cpp/directory.h"
+#include "tests/cli/terminals.h"
 #include "tests/support/results.h"
 
 namespace smgate::test {
 namespace {
 
-using nlohmann::json;
-
-/// `smgate serve` in one terminal, and in the other a tenant with Alice and Bob.
-class CliMail : public ::testing::Test, public Shell {
- protected:
-  CliMail() {
-    gateway.await_output("smgate is ready");
-    output_of({"tenant", "create", "acme", "--gateway-custody"});
-    for (const std::string user : {"alice", "bob"}) {
-      output_of({"enrol", user}, output_of({"user", "add", "acme", user}));
-    }
-  }
-
-  Ran send(Words more, const std::string& input = {}) {
-    more.insert(more.begin(), {"send", "--as", "alice", "--to", "bob"});
-    return run(more, input);
-  }
-
-  Job gateway = start({"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"});
-};
+using CliMail = TwoTerminals;
 
 TEST_F(CliMail, AWaitingReaderShowsAMessageAndItsSenderGetsTheReceipt) {
   Job reader = start({"recv", "--as", "bob"});
@@ -72,10 +53,12 @@ TEST_F(CliMail, FilesKeepTheirNamesAndBytesAndOverwriteNothing) {
 
 TEST_F(CliMail, AMessageCannotChooseAPathOrDriveTheTerminal) {
   sdk::Device alice = must(sdk::Device::load(folder() / "alice"));
-  for (const sdk::Outgoing& message :
-       std::vector<sdk::Outgoing>{{.to = "bob", .body = "x", .metadata = "file:../out"},
-                                  {.to = "bob", .body = "x", .metadata = "file:a/b"},
-                                  {.to = "bob", .body = "\033[2J"}}) {
+  for (const sdk::Outgoing& message : std::vector<sdk::Outgoing>{
+           {.to = "bob", .body = "x", .metadata = "file:../out"},
+           {.to = "bob", .body = "x", .metadata = "file:a/b"},
+           {.to = "bob", .body = "x", .metadata = "file:-rf"},
+           {.to = "bob", .body = "x", .metadata = "file:a\xe2\x80\xaegpj.exe"},
+           {.to = "bob", .body = "\033[2J"}}) {
     must(alice.send(message));
     const json got = json::parse(output_of({"recv", "--as", "bob", "--once", "--json"}));
     EXPECT_EQ(got["file"], "received/" + got["id"].get<std::string>());
@@ -117,6 +100,33 @@ TEST_F(CliMail, AChangeOfDevicesStopsSendingUntilItIsTrusted) {
   EXPECT_TRUE(contains(output_of({"user", "list", "acme"}), "revoked"));
   EXPECT_EQ(send({"--trust-directory", "fourth"}).status, 0);
   EXPECT_EQ(output_of({"recv", "--as", "tablet", "--once", "--raw"}), "thirdfourth");
+}
+
+TEST_F(CliMail, ATransientMessageShowsOnlyToAReaderWhoIsThere) {
+  EXPECT_EQ(send({"--transient", "too early"}).status, 0);
+  EXPECT_EQ(send({"waiting"}).status, 0);
+  Job reader = start({"recv", "--as", "bob", "--count", "2"});
+  reader.await_output("waiting");
+  EXPECT_EQ(send({"--transient", "typing"}).status, 0);
+  const Ran ran = reader.finish();
+  EXPECT_TRUE(contains(ran.out, "alice/main (transient): typing\n"));
+  EXPECT_FALSE(contains(ran.out, "too early"));
+}
+
+TEST_F(CliMail, ASenderIsToldOfAMessageThatCouldNotBeOpened) {
+  sdk::Device alice = must(sdk::Device::load(folder() / "alice"));
+  v1::User bob = must(sdk::Directory(alice.connection()).look_up("bob"));
+  bob.mutable_devices(0)->mutable_encryption_keys(0)->set_key(
+      alice.identity().encryption.public_key.copy());
+  must(alice.pin(bob));
+  const std::string id = json::parse(send({"--json", "first"}).out)["id"];
+  EXPECT_EQ(send({"second"}).status, 0);
+  EXPECT_TRUE(failed_saying(run({"recv", "--as", "bob", "--once"}), "CANNOT_OPEN"));
+
+  EXPECT_TRUE(contains(output_of({"recv", "--as", "alice", "--count", "1"}),
+                       "notice: bob/main will never read " + id));
+  EXPECT_EQ(json::parse(output_of({"recv", "--as", "alice", "--once", "--json"}))["kind"],
+            "cannot_open");
 }
 
 TEST_F(CliMail, RefusalsNameTheirCause) {

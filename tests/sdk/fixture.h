@@ -18,6 +18,7 @@ struct Collected {
   std::vector<sdk::Message> messages;
   std::vector<sdk::Receipt> receipts;
   std::vector<sdk::Unreadable> unreadable;
+  std::vector<sdk::Notice> notices;
 
   sdk::Handlers handlers() {
     const auto into = [](auto& list) {
@@ -26,7 +27,7 @@ struct Collected {
         return Status();
       };
     };
-    return {into(messages), into(receipts), into(unreadable)};
+    return {into(messages), into(receipts), into(unreadable), into(notices)};
   }
 
   Bodies bodies() const {
@@ -100,6 +101,11 @@ inline Bodies await_messages(sdk::Device& device, size_t count) {
   };
   must(device.receive({on_message}, {.deadline = in_a_minute(), .stop = stop.get_token()}));
   return bodies;
+}
+
+/// Accepts a user's devices as the directory now lists them.
+inline void accept(sdk::Device& device, const std::string& user) {
+  must(device.pin(must(sdk::Directory(device.connection()).look_up(user))));
 }
 
 /// A gateway with one tenant, in which Alice and Bob have a device each.

@@ -29,6 +29,7 @@ v1::User listing_of(const sdk::Identity& identity) {
 
 v1::Delivery delivery_of(const v1::Envelope& envelope) {
   v1::Delivery delivery;
+  delivery.mutable_position()->set_sequence(1);
   *delivery.mutable_envelope() = envelope;
   return delivery;
 }
@@ -59,7 +60,10 @@ class SdkOffline : public ::testing::Test {
     const std::vector<v1::Ack> acks = open(bob, {delivery_of(envelope)});
     if (got.unreadable.empty()) return "";
     EXPECT_EQ(acks.empty(), got.unreadable[0].kept);
-    for (const v1::Ack& ack : acks) EXPECT_EQ(ack.receipt(), "");
+    for (const v1::Ack& ack : acks) {
+      EXPECT_EQ(ack.receipt(), "");
+      EXPECT_TRUE(ack.cannot_open());
+    }
     return got.unreadable[0].error.reason;
   }
 
@@ -74,6 +78,7 @@ TEST_F(SdkOffline, AReceiptCountsOnlyWithTheValueThatOpeningGave) {
       open(bob, {delivery_of(seal(alice, {.to = "bob", .body = "hi", .want_receipt = true}))});
   ASSERT_EQ(got.bodies(), Bodies{"hi"});
   v1::Delivery genuine;
+  genuine.mutable_position()->set_sequence(1);
   genuine.mutable_receipt()->set_message_id(got.messages[0].id.copy());
   *genuine.mutable_receipt()->mutable_recipient() = envelope::make_address("bob", "phone");
   genuine.mutable_receipt()->set_value(acks.at(0).receipt());
@@ -143,6 +148,49 @@ TEST_F(SdkOffline, AReplayIsDroppedWithinABatchAndAfterATornWrite) {
   EXPECT_EQ(got.bodies(), Bodies{"second"});
   open(bob, {first, second});
   EXPECT_EQ(got.bodies(), Bodies{});
+}
+
+TEST_F(SdkOffline, ATransientMessageComesOnceAndLeavesNoTrace) {
+  v1::Delivery typing =
+      delivery_of(seal(alice, {.to = "bob", .body = "typing", .transient = true}));
+  typing.clear_position();
+  EXPECT_TRUE(open(bob, {typing, typing}).empty());
+  ASSERT_EQ(got.bodies(), Bodies{"typing"});
+  EXPECT_EQ(got.messages[0].expires_at - got.messages[0].sent_at, 1min);
+  EXPECT_TRUE(fs::is_empty(scratch.path() / "bob" / "seen"));
+}
+
+TEST_F(SdkOffline, OnlyADeviceThatOptsInReadsAsAnArchiveAndThenEvenWhatHasExpired) {
+  sdk::Device vault = create("vault", "vault");
+  introduce(vault);
+  v1::User listed = listing_of(vault.identity());
+  listed.mutable_devices(0)->set_archive(true);
+  must(alice.learn_archives({&listed, 1}));
+  const v1::Delivery copy =
+      delivery_of(seal(alice, {.to = "bob", .body = "old", .want_receipt = true, .lifetime = 1ms}));
+  std::this_thread::sleep_for(2ms);
+  open(vault, {copy});
+  EXPECT_EQ(got.unreadable.at(0).error.reason, "WRONG_ADDRESSEE");
+
+  for (const Bodies& expected : {Bodies{"old"}, Bodies{}}) {
+    sdk::Device archive = must(sdk::Device::load(scratch.path() / "vault", {.archive = true}));
+    EXPECT_EQ(open(archive, {copy}).at(0).receipt(), "");
+    EXPECT_EQ(got.bodies(), expected);
+  }
+}
+
+TEST_F(SdkOffline, AGroupIsSealedForOnceItsMembersAreKnown) {
+  const sdk::Outgoing message{.body = "all hands", .group = "team"};
+  EXPECT_TRUE(failed_with(alice.seal({&message, 1})[0], sdk::kOffline));
+  v1::Group team;
+  team.set_id("team");
+  v1::User unenrolled;
+  unenrolled.set_id("zoe");
+  for (const char* member : {"alice", "bob", "zoe"}) team.add_members(member);
+  alice.learn(team);
+  must(alice.learn(unenrolled));
+  open(bob, {delivery_of(seal(alice, message))});
+  EXPECT_EQ(got.bodies(), Bodies{"all hands"});
 }
 
 TEST_F(SdkOffline, AnOldIdWithNewContentIsNoReplay) {

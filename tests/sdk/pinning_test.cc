@@ -6,10 +6,6 @@ namespace {
 
 using Changes = std::vector<std::string>;
 
-void accept(sdk::Device& device, const std::string& user) {
-  must(device.pin(must(sdk::Directory(device.connection()).look_up(user))));
-}
-
 TEST(SdkPinning, ANewDeviceOfTheAddresseeStopsSendingUntilItIsAccepted) {
   Acme acme;
   must(acme.alice.send({"bob", "before"}));
@@ -111,6 +107,7 @@ TEST(SdkPinning, EveryKindOfChangeIsNoticed) {
   EXPECT_EQ(after([](auto& d) { d.set_revoked(true); }), Changes{"phone is revoked"});
   EXPECT_EQ(after([](auto& d) { d.set_custody(v1::CUSTODY_GATEWAY); }),
             Changes{"phone has changed custody"});
+  EXPECT_EQ(after([](auto& d) { d.set_archive(true); }), Changes{"phone is now an archive"});
   EXPECT_EQ(after([](auto& d) { d.add_signing_keys(); }), Changes{"phone has other keys"});
   EXPECT_EQ(after([](auto& d) { d.mutable_encryption_keys(0)->set_key("x"); }),
             Changes{"phone has other keys"});

@@ -50,14 +50,15 @@ TEST(SdkReceive, AMessageHandledButNeverAcknowledgedIsDroppedAndAcknowledgedNext
   EXPECT_EQ(collect(acme.alice).receipts.size(), 1);
 }
 
-TEST(SdkReceive, MailThatCannotBeOpenedIsReportedAndBlocksNothing) {
+TEST(SdkReceive, MailThatCannotBeOpenedIsReportedAtBothEndsAndBlocksNothing) {
   Acme acme;
   v1::User bob = must(acme.directory().look_up("bob"));
   const v1::User real_bob = bob;
   bob.mutable_devices(0)->mutable_encryption_keys(0)->set_key(
       acme.alice.identity().encryption.public_key.copy());
   must(acme.alice.pin(bob));
-  must(acme.alice.send({.to = "bob", .body = "under the wrong key", .want_receipt = true}));
+  const sdk::Sent spoilt =
+      must(acme.alice.send({.to = "bob", .body = "under the wrong key", .want_receipt = true}));
   must(acme.alice.pin(real_bob));
   must(acme.alice.send({"bob", "behind it"}));
 
@@ -67,7 +68,36 @@ TEST(SdkReceive, MailThatCannotBeOpenedIsReportedAndBlocksNothing) {
   EXPECT_EQ(got.unreadable[0].error.reason, "CANNOT_OPEN");
   EXPECT_EQ(to_string(got.unreadable[0].from), "alice/phone");
   EXPECT_TRUE(peek(acme.bob).empty());
+
+  const Collected answers = collect(acme.alice);
+  EXPECT_TRUE(answers.receipts.empty());
+  ASSERT_EQ(answers.notices.size(), 1);
+  EXPECT_EQ(answers.notices[0].id, spoilt.id);
+  EXPECT_EQ(answers.notices[0].kind, v1::NOTICE_KIND_CANNOT_OPEN);
+  EXPECT_EQ(to_string(answers.notices[0].device), "bob/phone");
   EXPECT_TRUE(peek(acme.alice).empty());
+}
+
+TEST(SdkReceive, ATransientMessageReachesOnlyAReaderWhoIsThere) {
+  Acme acme;
+  must(acme.alice.send({.to = "bob", .body = "too early", .transient = true}));
+  must(acme.alice.send({"bob", "waiting"}));
+  Collected got;
+  std::stop_source stop;
+  const auto on_message = [&](const sdk::Message& message) {
+    got.messages.push_back(message);
+    if (message.transient) {
+      stop.request_stop();
+    } else {
+      must(acme.alice.send({.to = "bob", .body = "typing", .transient = true}));
+    }
+    return Status();
+  };
+  must(acme.bob.receive({on_message}, {.deadline = in_a_minute(), .stop = stop.get_token()}));
+  EXPECT_EQ(got.bodies(), (Bodies{"waiting", "typing"}));
+  EXPECT_TRUE(peek(acme.bob).empty());
+  EXPECT_TRUE(failed_with(acme.alice.send({.to = "bob", .want_receipt = true, .transient = true}),
+                          reason::kMalformedEnvelope));
 }
 
 TEST(SdkReceive, MailWithNoHandlerStaysAndBlocksNothingEvenWhenItFillsTheWindow) {

@@ -115,6 +115,13 @@ TEST(SdkSend, AnApplicationsIdIsAcceptedOnce) {
   EXPECT_EQ(collect(acme.bob).bodies(), (Bodies{"first", "third"}));
 }
 
+TEST(SdkSend, ALimitOnTheRateDelaysMessagesAndLosesNone) {
+  Acme acme("[limits]\nmessages_per_second = 400\nmax_batch_items = 16\n");
+  const auto messages = numbered("bob", 700);
+  send_all(acme.alice, messages);
+  EXPECT_EQ(collect(acme.bob).bodies(), bodies_of(messages));
+}
+
 /// An Outbox of numbered drafts, two to a batch, and a server whose verdicts the test chooses.
 class ScriptedSubmit {
  public:
@@ -191,6 +198,18 @@ TEST(SdkOutbox, RetriesOverloadedItemsAfterTheDelayThatWasAskedAndNoOthers) {
   for (const size_t i : {0, 1, 3}) EXPECT_TRUE(succeeded(results[i]));
   EXPECT_TRUE(failed_with(results[2], reason::kMailboxFull));
   EXPECT_EQ(script.seen(), (Bodies{"0", "1", "2", "3", "1", "3"}));
+}
+
+TEST(SdkOutbox, DoesNotRunOutOfPatienceWhileEachAttemptGetsSomethingThrough) {
+  ScriptedSubmit script([next = 0, open = true](const Bytes& draft, int) mutable -> Status {
+    if (draft == std::to_string(next) && std::exchange(open, false)) {
+      ++next;
+      return {};
+    }
+    open |= draft == "3";
+    return reason::kRateLimited("Later.", 5ms);
+  });
+  for (const auto& result : script.submit(4, {.patience = 0s})) EXPECT_TRUE(succeeded(result));
 }
 
 TEST(SdkOutbox, SendsNothingMoreOnceItHasGivenUp) {

@@ -1,4 +1,5 @@
-add_executable(smgate admin.cc main.cc party.cc recv.cc send.cc sm3.cc)
+add_executable(smgate access.cc group.cc main.cc party.cc recv.cc saving.cc send.cc sm3.cc tenant.cc
+                      user.cc)
 target_link_libraries(smgate PRIVATE smgate_gateway smgate_trial CLI11::CLI11
                                      absl::synchronization nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cc PROPERTIES

@@ -3,11 +3,11 @@
 #include <absl/synchronization/mutex.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
 
+#include "tools/cli/admin_command_line.h"
 #include "tools/cli/commands.h"
 #include "tools/io/output.h"
 #include "tools/trial/demo.h"
@@ -19,19 +19,6 @@ namespace {
 constexpr int kFailed = 1;
 constexpr int kBadUsage = 2;
 
-/// A whole number within bounds. CLI11 alone would take "-1" as the largest unsigned number.
-CLI::Validator between(int64_t least, int64_t most) {
-  const auto check = [=](const std::string& text) -> std::string {
-    int64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    const bool decimal = error == std::errc() && *end == '\0' && std::to_string(value) == text;
-    if (decimal && value >= least && value <= most) return {};
-    return "\"" + text + "\" is not a whole number from " + std::to_string(least) + " to " +
-           std::to_string(most);
-  };
-  return {check, ""};
-}
-
 class CommandLine {
  public:
   CommandLine() {
@@ -41,9 +28,10 @@ class CommandLine {
     add_serve();
     add_demo();
     add_load();
-    add_tenant();
-    add_user();
-    add_enrol_and_trust();
+    admin_.add_to(app_, std::bind_front(&CommandLine::add, this));
+    add_enrol();
+    add_trust();
+    add_rotate();
     add_send();
     add_recv();
     add_sm3();
@@ -81,11 +69,6 @@ class CommandLine {
     return command;
   }
 
-  static std::string path_of(const CLI::App* command) {
-    const CLI::App* parent = command->get_parent();
-    return (parent != nullptr ? path_of(parent) + " " : "") + command->get_name();
-  }
-
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& summary,
                 const std::string& example, Action action = {}) {
     parent.require_subcommand(0, 1);
@@ -93,10 +76,6 @@ class CommandLine {
     command.require_subcommand(0, 0)->footer("Example:\n  " + example);
     if (action) actions_[&command] = std::move(action);
     return command;
-  }
-
-  static void add_json(CLI::App& command, bool& json) {
-    command.add_flag("--json", json, "Report as JSON");
   }
 
   void add_serve() {
@@ -154,86 +133,7 @@ class CommandLine {
                   "Connect each device, in place of one backend for each tenant");
   }
 
-  static void add_custody(CLI::App& command, std::string& custody, const std::string& help) {
-    command.add_option("--custody", custody, help + " (device)")
-        ->check(CLI::IsMember({"device", "gateway"}).description(""))
-        ->type_name("device|gateway");
-  }
-
-  /// A command that calls the gateway as its operator.
-  CLI::App& add_admin(CLI::App& parent, const std::string& name, const std::string& summary,
-                      const std::string& example, Status (*action)(const AdminArguments&)) {
-    CLI::App& command = add(parent, name, summary, path_of(&parent) + " " + name + example,
-                            [this, action] { return action(admin_); });
-    command.add_option("--data", admin_.data, "The gateway's data folder (./smgate-data)")
-        ->type_name("DIR");
-    command.add_option("--credential", admin_.credential, "Use this in place of its operator.json")
-        ->type_name("FILE");
-    if (name != "revoke") add_json(command, admin_.json);
-    if (action != list_tenants) positional(command, "TENANT", admin_.tenant, "The tenant's name");
-    return command;
-  }
-
-  static void positional(CLI::App& command, const char* name, std::string& target,
-                         const char* help) {
-    command.add_option(name, target, help)->required()->type_name("");
-  }
-
-  void add_days(CLI::App& command, const std::string& help) {
-    command.add_option("--days", admin_.days, help)->check(between(1, 36'500))->type_name("N");
-  }
-
-  void add_tenant() {
-    CLI::App& tenant = add(app_, "tenant", "Manage tenants and their backends' tokens",
-                           "smgate tenant create acme");
-    CLI::App& create = add_admin(tenant, "create", "Create a tenant", " acme", create_tenant);
-    create.add_flag("--gateway-custody", admin_.gateway_custody,
-                    "Let the gateway hold keys for its users");
-    create.add_option("--weight", admin_.weight, "Its share when tenants compete (1)")
-        ->check(between(1, 1'000))
-        ->type_name("N");
-    add_admin(tenant, "list", "List the tenants", "", list_tenants);
-
-    CLI::App& token = add(tenant, "token", "Manage the tokens of a tenant's backends",
-                          "smgate tenant token create acme --out backend.json");
-    CLI::App& make = add_admin(token, "create", "Write a credential for a backend",
-                               " acme --scope submit --user bot --out bot.json", create_token);
-    make.add_option("--out", admin_.out, "The new file to write")->required()->type_name("FILE");
-    make.add_option("--scope", admin_.scopes, "Some of directory,submit,read (all three)")
-        ->check(CLI::IsMember({"directory", "submit", "read"}).description(""))
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("SCOPE");
-    make.add_option("--user", admin_.users, "A user that it may act for (any)")
-        ->allow_extra_args(false)
-        ->type_name("USER");
-    add_days(make, "How long it lasts (365)");
-    add_admin(token, "list", "List a tenant's tokens", " acme", list_tokens);
-    positional(
-        add_admin(token, "revoke", "Void a token and close its streams", " acme ID", revoke_token),
-        "ID", admin_.token_id, "As `list` shows it");
-  }
-
-  void add_user() {
-    CLI::App& user = add(app_, "user", "Manage a tenant's users and devices",
-                         "smgate user add acme alice | smgate enrol alice");
-    CLI::App& make = add_admin(user, "add", "Add a user with one device, and print its invitation",
-                               " acme alice | smgate enrol alice", tools::add_user);
-    CLI::App& invite = add_admin(user, "invite", "Print an invitation for another device of a user",
-                                 " acme alice tablet", invite_device);
-    add_admin(user, "list", "List a tenant's users and devices", " acme", list_users);
-    CLI::App& revoke = add_admin(user, "revoke", "Shut a device out for good", " acme alice tablet",
-                                 revoke_device);
-    for (CLI::App* command : {&make, &invite, &revoke}) {
-      positional(*command, "USER", admin_.user, "The user's id");
-      if (command != &make) positional(*command, "DEVICE", admin_.device, "The device's name");
-      if (command != &revoke) add_days(*command, "How long the invitation lasts (7)");
-    }
-    make.add_option("--device", admin_.device, "The device's name (main)")->type_name("NAME");
-    add_custody(make, admin_.custody, "Who holds its keys");
-  }
-
-  void add_enrol_and_trust() {
+  void add_enrol() {
     CLI::App& join = add(app_, "enrol", "Make a device's keys, and enrol them with an invitation",
                          "smgate user add acme alice | smgate enrol alice",
                          [this] { return enrol(party_, invitation_); });
@@ -242,14 +142,36 @@ class CommandLine {
     join.add_option("INVITATION", invitation_, "smgate-invite:... (read from stdin)")
         ->type_name("");
     add_json(join, party_.json);
+  }
 
-    CLI::App& accept =
-        add(app_, "trust", "Accept a change in a user's devices", "smgate trust --as alice bob",
-            [this] { return trust(party_, peer_, yes_); });
-    accept.add_option("--as", party_.as, "The device's folder")->required()->type_name("FOLDER");
-    positional(accept, "USER", peer_, "Whose devices to accept");
-    accept.add_flag("--yes", yes_, "Accept without asking");
-    add_json(accept, party_.json);
+  void add_folder(CLI::App& command) {
+    command.add_option("--as", party_.as, "The device's folder")->required()->type_name("FOLDER");
+    add_json(command, party_.json);
+  }
+
+  void add_trust() {
+    CLI::App& command =
+        add(app_, "trust", "Accept a change in a user's devices, or in the archives",
+            "smgate trust --as alice bob", [this] { return trust(party_, trust_); });
+    add_folder(command);
+    command.add_flag("--yes", trust_.yes, "Accept without asking");
+    CLI::Option* user =
+        command.add_option("USER", trust_.user, "Whose devices to accept")->type_name("");
+    CLI::Option* group = command.add_option("--group", trust_.group, "Accept those of each member")
+                             ->type_name("GROUP")
+                             ->excludes(user);
+    command.add_flag("--archives", trust_.archives, "Accept the tenant's archives")
+        ->excludes(user, group);
+    command.callback([this] {
+      if (trust_.user.empty() && trust_.group.empty() && !trust_.archives) {
+        throw CLI::RequiredError("USER, --group or --archives");
+      }
+    });
+  }
+
+  void add_rotate() {
+    add_folder(add(app_, "rotate", "Replace a device's keys", "smgate rotate --as alice",
+                   [this] { return rotate(party_); }));
   }
 
   void add_party(CLI::App& command) {
@@ -268,24 +190,41 @@ class CommandLine {
   }
 
   void add_send() {
-    CLI::App& command = add(app_, "send", "Send text, files or stdin to a user",
+    CLI::App& command = add(app_, "send", "Send text, files or stdin to a user or a group",
                             "smgate send --as alice --to bob --receipt 'Lunch at noon?'",
                             [this] { return send(party_, send_); });
     add_party(command);
-    command.add_option("--to", send_.to, "The addressee")->required()->type_name("USER");
+    CLI::Option* to = command.add_option("--to", send_.to, "The addressee")->type_name("USER");
+    CLI::Option* group = command.add_option("--group", send_.group, "In place of --to")
+                             ->type_name("GROUP")
+                             ->excludes(to);
+    command.callback([to, group] {
+      if (to->empty() && group->empty()) throw CLI::RequiredError("--to or --group");
+    });
     command.add_option("TEXT", send_.words, "The message (read from stdin)")->type_name("");
     command.add_option("--file", send_.files, "Send each as a message")->type_name("FILE");
+    command.add_option("--attach", send_.attachments, "Upload it, up to 2 GiB, with the message")
+        ->allow_extra_args(false)
+        ->type_name("FILE")
+        ->excludes("--file");
     command.add_flag("--receipt", send_.receipt, "Ask for a receipt, which `recv` will show");
+    command
+        .add_flag("--transient", send_.transient, "Store nothing: for those who are receiving now")
+        ->excludes("--attach", "--receipt");
     command.add_option("--direct", send_.direct, "Encrypt with SM2 alone, to this one device")
-        ->type_name("DEVICE");
+        ->type_name("DEVICE")
+        ->excludes(group);
     command.add_option("--id", send_.id, "A name that the gateway accepts once in 24 hours")
         ->type_name("NAME");
   }
 
   void add_recv() {
-    CLI::App& command = add(app_, "recv", "Show messages and receipts as they come",
+    CLI::App& command = add(app_, "recv", "Show messages, receipts and notices as they come",
                             "smgate recv --as bob", [this] { return recv(party_, recv_); });
     add_party(command);
+    command
+        .add_flag("--archive", party_.archive, "Act as an archive, and open other people's mail")
+        ->excludes("--credential");
     command.add_flag("--once", recv_.once, "Stop when nothing more is waiting");
     command.add_option("--count", recv_.count, "Stop after this many, and fail with fewer")
         ->check(between(1, INT32_MAX))
@@ -312,11 +251,10 @@ class CommandLine {
   gateway::ServeOptions serve_;
   DemoOptions demo_;
   LoadOptions load_;
-  AdminArguments admin_;
+  AdminCommandLine admin_;
   PartyArguments party_;
   std::string invitation_;
-  std::string peer_;
-  bool yes_ = false;
+  TrustArguments trust_;
   SendArguments send_;
   RecvArguments recv_;
   std::vector<std::string> hashed_{"-"};

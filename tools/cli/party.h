@@ -22,11 +22,12 @@ class Party {
 
   const sdk::Address& address() const { return address_; }
   Result<v1::Limits> limits() const;
+  sdk::Attachments attachments() const;
   std::vector<Result<sdk::Sent>> send(std::span<const sdk::Outgoing> messages);
   Status receive(const sdk::Handlers& handlers, const sdk::Until& until);
 
-  /// The error, with the command that cures it if there is one.
-  Error explained(Error error) const;
+  /// The error, with the command that cures it if there is one. `group` is the one addressed.
+  Error explained(Error error, const std::string& group = {}) const;
 
  private:
   sdk::Address address_;

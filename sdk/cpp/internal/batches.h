@@ -11,6 +11,11 @@ namespace smgate::sdk::internal {
 inline size_t size_on_wire(const std::string& item) { return item.size(); }
 inline size_t size_on_wire(const Proto& item) { return item.ByteSizeLong(); }
 
+template <class T>
+bool is_too_large(const Result<T>& result) {
+  return !result && result.error().is(reason::kTooLarge);
+}
+
 /// The first items, at least one, that make a request of a modest size.
 template <class Item>
 std::span<const Item> first_batch(std::span<const Item> items, size_t most_items) {
@@ -55,8 +60,10 @@ std::vector<Result<Value>> call_in_batches(
     std::invoke(field, request)->Add(batch.begin(), batch.end());
     auto answers = call_for_each<Value, Response>(caller, method, request, batch.size(), value_of);
     if (answers) {
+      // When a response is full, the gateway refuses the remaining items so. They are asked again.
+      while (!is_too_large(answers->front()) && is_too_large(answers->back())) answers->pop_back();
       std::ranges::move(*answers, std::back_inserter(results));
-    } else if (!answers.error().is(reason::kTooLarge)) {
+    } else if (!is_too_large(answers)) {
       results.resize(items.size(), answers.error());
     } else if (batch.size() > 1) {
       most = batch.size() / 2;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "tests/cli/shell.h"
+
+namespace smgate::test {
+
+using nlohmann::json;
+
+/// `smgate serve` in one terminal, and in the other a tenant with Alice and Bob.
+class TwoTerminals : public ::testing::Test, public Shell {
+ protected:
+  TwoTerminals() {
+    gateway.await_output("smgate is ready");
+    output_of({"tenant", "create", "acme", "--gateway-custody"});
+    for (const std::string user : {"alice", "bob"}) {
+      output_of({"enrol", user}, output_of({"user", "add", "acme", user}));
+    }
+  }
+
+  Ran send(Words more, const std::string& input = {}) {
+    more.insert(more.begin(), {"send", "--as", "alice", "--to", "bob"});
+    return run(more, input);
+  }
+
+  Job gateway = start({"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"});
+};
+
+}  // namespace smgate::test

@@ -1,0 +1,85 @@
+#pragma once
+
+// What the commands' spellings share. For main.cc alone: CLI11 is slow to compile.
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <functional>
+#include <map>
+
+#include "base/result.h"
+
+namespace smgate::tools {
+
+/// Adds a subcommand with its name, summary, example and action.
+using AddCommand = std::function<CLI::App&(CLI::App&, const std::string&, const std::string&,
+                                           const std::string&, std::function<Status()>)>;
+
+inline std::string path_of(const CLI::App* command) {
+  const CLI::App* parent = command->get_parent();
+  return (parent != nullptr ? path_of(parent) + " " : "") + command->get_name();
+}
+
+/// A whole number within bounds. CLI11 alone would take "-1" as the largest unsigned number.
+inline CLI::Validator between(int64_t least, int64_t most) {
+  const auto check = [=](const std::string& text) -> std::string {
+    int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const bool decimal = error == std::errc() && *end == '\0' && std::to_string(value) == text;
+    if (decimal && value >= least && value <= most) return {};
+    return "\"" + text + "\" is not a whole number from " + std::to_string(least) + " to " +
+           std::to_string(most);
+  };
+  return {check, ""};
+}
+
+/// Multiplies out a whole number and its unit. Zero needs no unit. `examples` are for the error.
+inline CLI::Validator with_unit(std::map<std::string, uint64_t> units, uint64_t most,
+                                std::string examples) {
+  const auto convert = [=](std::string& text) -> std::string {
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (text == "0") return {};
+    const auto unit = units.find(*end == ' ' ? end + 1 : end);
+    if (error == std::errc::invalid_argument || unit == units.end()) {
+      return "\"" + text + "\" is not like " + examples;
+    }
+    if (error != std::errc() || number > most / unit->second)
+      return "\"" + text + "\" is too large";
+    text = std::to_string(number * unit->second);
+    return {};
+  };
+  return {convert, ""};
+}
+
+inline CLI::Validator as_bytes() {
+  return with_unit({{"", 1},
+                    {"B", 1},
+                    {"KiB", 1 << 10},
+                    {"MiB", 1 << 20},
+                    {"GiB", 1 << 30},
+                    {"TiB", uint64_t{1} << 40}},
+                   INT64_MAX, "4096, 512KiB, 10MiB, 8GiB or 1TiB");
+}
+
+inline CLI::Validator as_seconds() {
+  return with_unit({{"s", 1}, {"m", 60}, {"h", 3'600}, {"d", 86'400}}, UINT32_MAX,
+                   "90s, 15m, 12h or 30d");
+}
+
+template <class Target>
+CLI::Option* positional(CLI::App& command, const char* name, Target& target, const char* help) {
+  return command.add_option(name, target, help)->required()->type_name("");
+}
+
+inline void add_json(CLI::App& command, bool& json) {
+  command.add_flag("--json", json, "Report as JSON");
+}
+
+inline void add_custody(CLI::App& command, std::string& custody, const std::string& help) {
+  command.add_option("--custody", custody, help + " (device)")
+      ->check(CLI::IsMember({"device", "gateway"}).description(""))
+      ->type_name("device|gateway");
+}
+
+}  // namespace smgate::tools
