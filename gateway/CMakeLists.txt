@@ -7,8 +7,8 @@ find_package(tomlplusplus CONFIG REQUIRED)
 smgate_proto_library(smgate_records ROOT ${PROJECT_SOURCE_DIR} FILES gateway/directory/records.proto)
 
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc batcher/*.cc config/*.cc custody/*.cc
-     directory/*.cc relay/*.cc store/*.cc telemetry/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc config/*.cc custody/*.cc
+     directory/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
 add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc)
 target_link_libraries(
   smgate_core

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/admin/administration.h"
+#include "gateway/attachments/attachments.h"
 #include "gateway/directory/login.h"
 #include "gateway/relay/relay.h"
 
@@ -15,6 +16,7 @@ struct Services {
   const Administration& administration;
   LoginDesk& logins;
   Relay& relay;
+  Attachments& attachments;
   BlockingPool& readers;  ///< For calls that only read.
   BlockingPool& clerks;   ///< For calls that wait for the disk to sync.
 };

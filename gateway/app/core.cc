@@ -11,6 +11,8 @@ constexpr size_t kReaders = 4;
 constexpr size_t kReadersPerTenant = 2;
 /// A tenant has one at a time, since its changes take turns anyway.
 constexpr size_t kClerks = 8;
+constexpr size_t kPorters = 6;
+constexpr size_t kPortersPerTenant = 3;
 
 /// The cores that this process may use, which in a container may be far fewer than the machine's.
 size_t usable_cores() {
@@ -40,6 +42,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       workers_("crypto", config_.engine.workers != 0 ? config_.engine.workers : usable_cores()),
       readers_("reader", kReaders, kReadersPerTenant),
       clerks_("clerk", kClerks, 1),
+      porters_("porter", kPorters, kPortersPerTenant),
       deployment_(engine_, store_->records(), kDeployment, master_key),
       tenants_(context_, deployment_),
       access_(context_, tenants_, identity_),
@@ -47,10 +50,13 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       administration_(context_, identity_, tenants_, access_),
       logins_(context_, {identity_, tenants_, access_, registrar_, workers_, clerks_}),
       relay_(context_, workers_, readers_),
+      attachments_(context_, workers_, porters_),
+      scrub_(context_, tenants_),
       retention_(context_, tenants_, relay_) {}
 
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.
+  porters_.stop();
   clerks_.stop();
   readers_.stop();
   workers_.stop();
@@ -71,8 +77,8 @@ Status Core::load() {
 }
 
 Services Core::services() {
-  return {context_, access_, tenants_, registrar_, administration_,
-          logins_,  relay_,  readers_, clerks_};
+  return {context_, access_, tenants_,     registrar_, administration_,
+          logins_,  relay_,  attachments_, readers_,   clerks_};
 }
 
 void Core::watch() {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "gateway/relay/retention.h"
+#include "gateway/scrub/scrub.h"
 #include "gateway/services.h"
 
 namespace smgate::gateway {
@@ -28,6 +29,7 @@ class Core {
   /// Ends logins and streams that have run out of time. Call it every second or so.
   void watch();
   Retention& retention() { return retention_; }
+  Scrub& scrub() { return scrub_; }
 
   /// Refuses new streams and winds the open ones down.
   void drain();
@@ -46,6 +48,7 @@ class Core {
   WorkerPool workers_;
   BlockingPool readers_;
   BlockingPool clerks_;
+  BlockingPool porters_;
 
   Vault deployment_;
   Identity identity_;
@@ -55,6 +58,8 @@ class Core {
   const Administration administration_;
   LoginDesk logins_;
   Relay relay_;
+  Attachments attachments_;
+  Scrub scrub_;
   Retention retention_;
 };
 

@@ -169,6 +169,7 @@ void sweep_until(const std::stop_token& stop, Retention& retention) {
 
 void keep_house_until(const sigset_t& signals, Core& core, Listeners& listeners) {
   const std::jthread sweeper(sweep_until, std::ref(core.retention()));
+  const std::jthread scrubber([&](const std::stop_token& stop) { core.scrub().run(stop); });
   const timespec half_a_second{.tv_nsec = 500'000'000};
   while (sigtimedwait(&signals, nullptr, &half_a_second) < 0) {
     core.watch();

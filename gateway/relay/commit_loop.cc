@@ -1,6 +1,7 @@
 #include "gateway/relay/commit_loop.h"
 
 #include "base/reasons.h"
+#include "gateway/attachments/chunks.h"
 #include "gateway/relay/routing.h"
 
 namespace smgate::gateway {
@@ -24,12 +25,27 @@ Error refusal_for(Verdict::Kind kind) {
       return reason::kMailboxFull(
           "An archive's mailbox is full; no mail is taken until it is read.", 30s);
     case Verdict::kOverQuota:
-      return reason::kQuotaExceeded("The tenant has reached its limit of stored mail.", 30s);
+      return reason::kQuotaExceeded("The tenant has reached its limit of stored bytes.", 30s);
+    case Verdict::kUnknownBlob:
+      return unknown_attachment();
+    case Verdict::kUnfinishedBlob:
+      return reason::kUploadUnfinished(
+          "An attachment that the message names lacks chunks; finish its upload first.");
     default:
       return reason::kBadSendTime(
           "The send time is from before the oldest message id that the gateway remembers; check "
           "both clocks.");
   }
+}
+
+Enclosures enclosures_of(const Context& context, const Tenant& tenant, const Applicant& applicant) {
+  if (applicant.refused()) return {};
+  const auto& cover = std::get<Cover>(applicant.mail->content);
+  Enclosures enclosures{cover.sender};
+  for (const Bytes& id : cover.header.attachment_ids()) {
+    enclosures.ids.push_back(blob_id_of(context.engine, tenant, id));
+  }
+  return enclosures;
 }
 
 void post_copies(const Applicant& applicant, const Verdict& verdict, std::vector<DeviceRef> devices,
@@ -109,7 +125,8 @@ void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
   }
   routes_.push_back(std::move(devices));
   if (applicant.transient) return;
-  batch.submissions.push_back({applicant.letter, applicant.fingerprint, applicant.sent_at});
+  batch.submissions.push_back({applicant.letter, applicant.fingerprint, applicant.sent_at,
+                               enclosures_of(context_, tenant_, applicant)});
 }
 
 void CommitLoop::finish(const Result<MailResult>& result) {

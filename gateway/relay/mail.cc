@@ -69,15 +69,7 @@ void describe_envelope(const Posted& posted, const Cover& cover, v1::Envelope& e
   envelope.set_body(letter.body);
   envelope.set_digest(cover.digest.copy());
   envelope.set_signature(cover.signature.copy());
-  if (cover.header.has_direct()) return;
-
-  const CopyPart part = CopyPart::of(letter.copies[posted.copy].part);
-  v1::Capsule& capsule = *envelope.add_capsules();
-  *capsule.mutable_recipient() = posted.device->address;
-  capsule.set_key_version(part.key_version);
-  capsule.set_ciphertext(part.ciphertext.copy());
-  capsule.set_receipt_hash(part.receipt_hash.copy());
-  capsule.set_check(part.check.copy());
+  if (!cover.header.has_direct()) posted.add_capsule(envelope);
 }
 
 }  // namespace
@@ -112,6 +104,16 @@ std::optional<Digest> Posted::receipt_hash() const {
                           : CopyPart::of(mail->letter->copies[copy].part).receipt_hash);
 }
 
+void Posted::add_capsule(v1::Envelope& envelope) const {
+  const CopyPart part = CopyPart::of(mail->letter->copies[copy].part);
+  v1::Capsule& capsule = *envelope.add_capsules();
+  *capsule.mutable_recipient() = device->address;
+  capsule.set_key_version(part.key_version);
+  capsule.set_ciphertext(part.ciphertext.copy());
+  capsule.set_receipt_hash(part.receipt_hash.copy());
+  capsule.set_check(part.check.copy());
+}
+
 void Posted::describe(v1::Delivery& delivery) const {
   if (sequence != 0) delivery.mutable_position()->set_sequence(sequence);
   *delivery.mutable_mailbox() = device->address;
@@ -139,6 +141,11 @@ void seal_covers(const engine::Engine& engine, std::span<const Unsealed> letters
   }
   Sealer::seal(engine, jobs);
   for (size_t i = 0; i < letters.size(); ++i) letters[i].letter->cover = std::move(jobs[i].output);
+}
+
+void report_damage(const Context& context, const Tenant& tenant, Sequence sequence) {
+  context.counters.fault("damaged_mail", "Delivery " + std::to_string(sequence) + " of tenant \"" +
+                                             tenant.name() + "\" is damaged in the store");
 }
 
 std::vector<Posted> unseal(const Context& context, const Tenant& tenant,
@@ -169,9 +176,7 @@ std::vector<Posted> unseal(const Context& context, const Tenant& tenant,
     }
     DeviceRef device = tenant.directory().owner_of(item.mailbox);
     if (!device || std::holds_alternative<Damaged>(mail->content)) {
-      context.counters.fault("damaged_mail", "Delivery " + std::to_string(item.sequence) +
-                                                 " of tenant \"" + tenant.name() +
-                                                 "\" is damaged in the store");
+      report_damage(context, tenant, item.sequence);
     }
     if (device) posted.push_back({item.sequence, std::move(device), mail, item.copy});
   }

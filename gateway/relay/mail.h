@@ -38,6 +38,8 @@ struct Posted {
   std::optional<engine::Digest> receipt_hash() const;
   /// Everything but the epoch.
   void describe(v1::Delivery& delivery) const;
+  /// For an envelope of a suite that has capsules.
+  void add_capsule(v1::Envelope& envelope) const;
 };
 
 /// A letter under construction, whose id is set.
@@ -49,6 +51,9 @@ struct Unsealed {
 
 /// Sets each letter's cover from its mail's content.
 void seal_covers(const engine::Engine& engine, std::span<const Unsealed> letters);
+
+/// Counts and logs a delivery as damaged.
+void report_damage(const Context& context, const Tenant& tenant, Sequence sequence);
 
 /// Opens the covers of what the store returned. What does not open is Damaged.
 std::vector<Posted> unseal(const Context& context, const Tenant& tenant,

@@ -1,6 +1,7 @@
 #include "gateway/relay/retention.h"
 
 #include "base/await.h"
+#include "gateway/attachments/chunks.h"
 #include "gateway/relay/admission.h"
 
 namespace smgate::gateway {
@@ -60,7 +61,7 @@ Status Retention::forget(const std::stop_token& stop) const {
       unswept.push_back(unswept.front());
     }
   }
-  return {};
+  return stop.stop_requested() ? Status() : context_.store.reclaim(stop);
 }
 
 Result<bool> Retention::sweep(const TenantRef& tenant, const std::stop_token& stop) const {
@@ -77,7 +78,19 @@ Result<bool> Retention::sweep(const TenantRef& tenant, const std::stop_token& st
   if (swept.more) return true;
   SMGATE_TRY(
       discard(tenant, {tenant->directory().deleted_mailboxes(), 0, mail.head(tenant->id())}, stop));
+  SMGATE_TRY(sweep_attachments(*tenant, stop));
   return false;
+}
+
+Status Retention::sweep_attachments(const Tenant& tenant, const std::stop_token& stop) const {
+  const BlobSweep rules{trusted_now_, context_.now() + kAttachmentGrace, [&](MailboxId uploader) {
+                          const DeviceRef device = tenant.directory().owner_of(uploader);
+                          return !device || device->deleted;
+                        }};
+  for (SweptBlobs swept{.more = true}; swept.more && !stop.stop_requested();) {
+    SMGATE_ASSIGN(swept, context_.store.blobs().sweep(tenant.id(), rules));
+  }
+  return {};
 }
 
 Status Retention::discard(const TenantRef& tenant, MailQuery query,

@@ -6,8 +6,8 @@
 
 namespace smgate::gateway {
 
-/// Forgets the message ids that have left the replay window, and drops mail that has expired or
-/// whose reader has been deleted. One thread at a time may use it.
+/// Forgets the message ids that have left the replay window, drops mail and attachments that have
+/// expired or whose owner has been deleted, and frees their space. One thread at a time may use it.
 ///
 /// None of that can be undone, so it does not take the wall clock's word at once. When that clock
 /// leaps ahead, as it also seems to after the gateway has been off, retention keeps its own time
@@ -24,6 +24,7 @@ class Retention {
   Status forget(const std::stop_token& stop) const;
   /// Whether there is more to do for the tenant.
   Result<bool> sweep(const TenantRef& tenant, const std::stop_token& stop) const;
+  Status sweep_attachments(const Tenant& tenant, const std::stop_token& stop) const;
   /// Removes all that the query finds.
   Status discard(const TenantRef& tenant, MailQuery query, const std::stop_token& stop) const;
 

@@ -10,6 +10,7 @@
 #include <grpcpp/server_builder.h>
 
 #include "gateway/rpc/admin_rpc.h"
+#include "gateway/rpc/attachment_rpc.h"
 #include "gateway/rpc/directory_rpc.h"
 #include "gateway/rpc/login_rpc.h"
 #include "gateway/rpc/relay_rpc.h"
@@ -61,6 +62,7 @@ class GrpcServer final : public RpcServer {
     } else {
       services_.push_back(std::make_unique<LoginRpc>(core));
       services_.push_back(std::make_unique<RelayRpc>(core));
+      services_.push_back(std::make_unique<AttachmentRpc>(core));
     }
     grpc::SslServerCredentialsOptions options;
     options.pem_key_cert_pairs.push_back({tls.key, tls.chain});

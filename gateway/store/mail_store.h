@@ -15,6 +15,8 @@ namespace smgate::gateway {
 using LetterId = FixedBytes<16, struct LetterIdTag>;
 /// A keyed hash of a message's content.
 using Fingerprint = FixedBytes<16, struct FingerprintTag>;
+/// A keyed hash of an attachment's id.
+using BlobId = FixedBytes<16, struct BlobIdTag>;
 
 /// What one mailbox has of a letter that the others do not.
 struct Copy {
@@ -34,11 +36,18 @@ struct Letter {
   std::vector<Copy> copies;  ///< At most one for each mailbox.
 };
 
+/// The blobs that a letter names. Each must be whole, and be one that the sender may read.
+struct Enclosures {
+  MailboxId sender{};
+  std::vector<BlobId> ids;
+};
+
 struct Submission {
   /// With no copies, this only asks whether the id is known.
   std::shared_ptr<const Letter> letter;
   Fingerprint fingerprint{};
   Time sent_at{};
+  Enclosures attachments{};
 };
 
 struct Acknowledgement {
@@ -48,7 +57,7 @@ struct Acknowledgement {
 };
 
 struct Quota {
-  uint64_t stored_bytes = 0;   ///< For the tenant. Notices are let in beyond it.
+  uint64_t stored_bytes = 0;   ///< For all the mail and blobs. Notices are let in beyond it.
   uint32_t mailbox_depth = 0;  ///< For messages, and as much again for notices.
 };
 
@@ -71,6 +80,8 @@ struct Verdict {
     kAllFull,    ///< Archives aside.
     kArchiveFull,
     kOverQuota,
+    kUnknownBlob,
+    kUnfinishedBlob,
   };
 
   Kind kind = kNotStored;
@@ -94,6 +105,8 @@ struct MailQuery {
   size_t max_bytes = 0;  ///< The item that reaches it is the last.
   Shards shards = Shards().set();
   bool expired = false;  ///< Turns `now` around: only mail that has expired by then.
+  /// For a scrub: it fills no cache, and takes all of a letter's copies for the bytes of one.
+  bool audit = false;
 };
 
 /// How many messages are waiting in a mailbox, notices aside.

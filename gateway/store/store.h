@@ -1,5 +1,8 @@
 #pragma once
 
+#include <stop_token>
+
+#include "gateway/store/blob_store.h"
 #include "gateway/store/mail_store.h"
 #include "gateway/store/record_store.h"
 
@@ -14,6 +17,11 @@ class Store {
 
   virtual MailStore& mail() = 0;
   virtual RecordStore& records() = 0;
+  virtual BlobStore& blobs() = 0;
+
+  /// Gives the space of what has been deleted back to the disk, where that is worth its cost. Call
+  /// it about twice a minute, from one thread. Blocks.
+  virtual Status reclaim(const std::stop_token& stop) = 0;
 
   /// Room left for the store to grow in.
   virtual uint64_t free_bytes() const = 0;

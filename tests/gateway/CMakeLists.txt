@@ -8,6 +8,8 @@ smgate_test(gateway_test
           relay/audience_test.cc relay/fairness_test.cc relay/feed_test.cc
           relay/model_test.cc relay/submit_test.cc relay/subscribe_test.cc
           store/contract_test.cc store/rocks_test.cc
+          attachments/attachments_test.cc attachments/scrub_test.cc store/blob_contract_test.cc
+          store/disk_space_test.cc
   LIBRARIES smgate_core RocksDB::rocksdb-shared)
 
 if(SMGATE_GRPC)

@@ -3,7 +3,6 @@
 #include <rocksdb/db.h>
 #include <rocksdb/env.h>
 
-#include <functional>
 #include <stdexcept>
 #include <utility>
 
@@ -35,6 +34,32 @@ class UnsyncedLog final : public rocksdb::WritableFile {
   std::string unsynced_;
 };
 
+class UnsyncedAttachment final : public rocksdb::RandomRWFileWrapper {
+ public:
+  UnsyncedAttachment(FaultyDisk& disk, std::unique_ptr<RandomRWFile> file)
+      : RandomRWFileWrapper(file.get()), disk_(disk), file_(std::move(file)) {}
+
+  rocksdb::Status Write(uint64_t offset, const rocksdb::Slice& data) override {
+    unsynced_.emplace_back(offset, data.ToString());
+    return rocksdb::Status::OK();
+  }
+  rocksdb::Status Sync() override {
+    ++disk_.attachment_syncs;
+    disk_.attachment_syncs.notify_all();
+    const std::scoped_lock lock(disk_.stall_attachments);
+    if (disk_.fail_syncs) return rocksdb::Status::IOError("the test's disk has failed");
+    for (const auto& [offset, data] : std::exchange(unsynced_, {})) {
+      if (rocksdb::Status status = file_->Write(offset, data); !status.ok()) return status;
+    }
+    return rocksdb::Status::OK();
+  }
+
+ private:
+  FaultyDisk& disk_;
+  std::unique_ptr<RandomRWFile> file_;
+  std::vector<std::pair<uint64_t, std::string>> unsynced_;
+};
+
 class FaultyEnv final : public rocksdb::EnvWrapper {
  public:
   explicit FaultyEnv(FaultyDisk& disk) : EnvWrapper(Env::Default()), disk_(disk) {}
@@ -48,6 +73,14 @@ class FaultyEnv final : public rocksdb::EnvWrapper {
     if (status.ok() && name.ends_with(".log")) {
       *file = std::make_unique<UnsyncedLog>(disk_, std::move(*file));
     }
+    return status;
+  }
+
+  rocksdb::Status NewRandomRWFile(const std::string& name,
+                                  std::unique_ptr<rocksdb::RandomRWFile>* file,
+                                  const rocksdb::EnvOptions& options) override {
+    rocksdb::Status status = target()->NewRandomRWFile(name, file, options);
+    if (status.ok()) *file = std::make_unique<UnsyncedAttachment>(disk_, std::move(*file));
     return status;
   }
 
@@ -92,6 +125,15 @@ void overwrite_in_store(const std::filesystem::path& folder, const std::string& 
                         const std::string& key, const std::string& value) {
   visit_family(folder, family, [&](rocksdb::DB& db, auto* handle, rocksdb::Iterator& at) {
     if (key.empty() || at.key() == key) require(db.Put({}, handle, at.key(), value));
+  });
+}
+
+void edit_in_store(const std::filesystem::path& folder, const std::string& family,
+                   const std::function<void(std::string&)>& edit) {
+  visit_family(folder, family, [&](rocksdb::DB& db, auto* handle, rocksdb::Iterator& at) {
+    std::string value = at.value().ToString();
+    edit(value);
+    require(db.Put({}, handle, at.key(), value));
   });
 }
 

@@ -98,7 +98,7 @@ Caller Rig::session(const Phone& phone) {
 }
 
 v1::Submission Rig::seal(const Phone& from, const std::string& to, const Bytes& text,
-                         const Adjust& adjust) {
+                         const Adjust& adjust, const std::vector<v1::Attachment>& attachments) {
   envelope::SealJob job{
       .message = text, .signing_key = &from.signing, .receipt_key = &from.receipt_key};
   job.header.set_tenant(from.tenant);
@@ -118,6 +118,7 @@ v1::Submission Rig::seal(const Phone& from, const std::string& to, const Bytes& 
   if (recipients.empty()) recipients.push_back(from.recipient());
   if (adjust) adjust(job.header, recipients);
   job.recipients = recipients;
+  job.attachments = attachments;
   envelope::seal(engine, {&job, 1});
   must(job.status);
   v1::Submission submission;

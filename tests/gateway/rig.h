@@ -58,7 +58,8 @@ class Rig : public testing::Test {
   /// For the right devices, with a new id, unless `adjust` says otherwise.
   using Adjust = std::function<void(v1::Header&, std::vector<envelope::Recipient>&)>;
   v1::Submission seal(const Phone& from, const std::string& to, const Bytes& text,
-                      const Adjust& adjust = {});
+                      const Adjust& adjust = {},
+                      const std::vector<v1::Attachment>& attachments = {});
   Opened open(const Phone& reader, const v1::Delivery& delivery);
   Texts texts(const Phone& reader, const Deliveries& deliveries);
 

@@ -63,6 +63,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options(const RocksOptions& 
   // A bundle that is acknowledged while still in the write buffer never reaches a table file.
   rocksdb::ColumnFamilyOptions log = small;
   log.write_buffer_size = 64 * kMiB;
+  log.max_compaction_bytes = 256 * kMiB;  // So that freeing space works within the disk's reserve.
 
   // Nearly every id that is looked up is new, so the filters answer nearly every lookup. Small
   // files keep each filter small enough to stay in one shard of the cache.
@@ -75,8 +76,11 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options(const RocksOptions& 
   known.compaction_filter = ids;
   known.periodic_compaction_seconds = std::chrono::seconds(std::chrono::hours(12)).count();
 
-  return {
-      {rocksdb::kDefaultColumnFamilyName, small}, {"log", log}, {"index", small}, {"ids", known}};
+  return {{rocksdb::kDefaultColumnFamilyName, small},
+          {"log", log},
+          {"index", small},
+          {"ids", known},
+          {"blobs", small}};
 }
 
 Error open_error(const RocksOptions& options, const rocksdb::Status& status) {

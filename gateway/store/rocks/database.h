@@ -25,6 +25,8 @@ class Database {
   Family* log() const { return families_[1]; }
   Family* index() const { return families_[2]; }
   Family* ids() const { return families_[3]; }
+  Family* blobs() const { return families_[4]; }
+  const std::vector<Family*>& families() const { return families_; }
 
   uint64_t epoch() const { return epoch_; }
 

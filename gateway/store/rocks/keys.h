@@ -50,6 +50,14 @@ inline Bytes id(TenantId tenant, const LetterId& id) {
   return ByteWriter(24).u64(number_of(tenant)).raw(id).take();
 }
 
+// In "blobs". A blob's facts sort before the rest of it.
+enum class BlobFacet : uint8_t { kFacts = 0, kReaders = 1, kHold = 2, kEnd = 255 };
+
+inline Bytes blob(TenantId tenant, const BlobId& id, BlobFacet facet, uint64_t number = 0) {
+  ByteWriter writer(33);
+  return writer.u64(number_of(tenant)).raw(id).u8(static_cast<uint8_t>(facet)).u64(number).take();
+}
+
 }  // namespace key
 
 inline Bytes encode_number(uint64_t number) { return ByteWriter().u64(number).take(); }

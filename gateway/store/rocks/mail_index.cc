@@ -17,12 +17,15 @@ class MailIndex::Selector {
         !query_.shards[shard_of(bundle.slots[slot].mailbox)]) {
       return true;
     }
-    if (selection_.locations.size() >= query_.max_items || bytes_ >= query_.max_bytes) {
+    const Bundle::Entry& entry = bundle.entry_at(slot);
+    const bool paid_for = &entry == std::exchange(last_entry_, &entry) && query_.audit;
+    if (selection_.locations.size() >= query_.max_items ||
+        (bytes_ >= query_.max_bytes && !paid_for)) {
       selection_.scanned_to = sequence - 1;
       return false;
     }
     selection_.locations.push_back({first, slot, bundle.slots[slot].mailbox});
-    bytes_ += bundle.entry_at(slot).bytes;
+    if (!paid_for) bytes_ += entry.bytes;
     return true;
   }
 
@@ -32,6 +35,7 @@ class MailIndex::Selector {
   const MailQuery& query_;
   Selection selection_;
   size_t bytes_ = 0;
+  const Bundle::Entry* last_entry_ = nullptr;
 };
 
 uint32_t MailIndex::depth(MailboxId mailbox, bool notices) const {
@@ -112,6 +116,7 @@ void MailIndex::add(Sequence first, Bundle bundle) {
     ++mailbox.depth[bundle.entry_at(slot).notice];
   }
   for (const Bundle::Entry& entry : bundle.entries) stored_bytes_ += entry.bytes;
+  disk_bytes_ += bundle.progress.disk_bytes;
   bundle.entries.shrink_to_fit();
   bundle.slots.shrink_to_fit();
   bundles_.emplace_hint(bundles_.end(), first, std::move(bundle));
@@ -119,7 +124,7 @@ void MailIndex::add(Sequence first, Bundle bundle) {
 
 void MailIndex::advance(Sequence first, Bundle::Progress progress) {
   Bundle& bundle = bundles_.at(first);
-  bundle.progress.disk_bytes = progress.disk_bytes;
+  disk_bytes_ -= std::exchange(bundle.progress.disk_bytes, progress.disk_bytes);
   bool all_done = true;
   for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {
     all_done &= progress.done[slot];
@@ -129,7 +134,11 @@ void MailIndex::advance(Sequence first, Bundle::Progress progress) {
     if (--entry.live_slots == 0) stored_bytes_ -= entry.bytes;
     release(bundle.slots[slot].mailbox, entry.notice);
   }
-  if (all_done) bundles_.erase(first);
+  if (all_done) {
+    bundles_.erase(first);
+  } else {
+    disk_bytes_ += progress.disk_bytes;
+  }
 }
 
 void MailIndex::release(MailboxId id, bool notice) {

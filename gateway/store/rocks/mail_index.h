@@ -26,6 +26,8 @@ class MailIndex {
 
   const Bundles& bundles() const { return bundles_; }
   uint64_t stored_bytes() const { return stored_bytes_; }
+  /// Of the bundles, which may still hold letters that are done.
+  uint64_t disk_bytes() const { return disk_bytes_; }
   uint32_t depth(MailboxId mailbox, bool notices) const;
   std::vector<Depth> depths(const std::optional<std::vector<MailboxId>>& wanted) const;
 
@@ -52,6 +54,7 @@ class MailIndex {
   Bundles bundles_;
   std::unordered_map<MailboxId, Mailbox> mailboxes_;  ///< Only those that have mail.
   uint64_t stored_bytes_ = 0;
+  uint64_t disk_bytes_ = 0;
 };
 
 }  // namespace smgate::gateway::rocks

@@ -47,10 +47,13 @@ Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
 
 /// The letters in `slots`. There are none if the bundle has gone.
 Result<std::vector<PickedLetter>> read_letters(const Database& database, TenantId tenant,
-                                               Sequence first, std::span<const uint32_t> slots) {
+                                               Sequence first, std::span<const uint32_t> slots,
+                                               bool fill_cache) {
+  rocksdb::ReadOptions options;
+  options.fill_cache = fill_cache;
   rocksdb::PinnableSlice value;
   const rocksdb::Status status =
-      database.db().Get({}, database.log(), key::bundle(tenant, first), &value);
+      database.db().Get(options, database.log(), key::bundle(tenant, first), &value);
   if (!status.ok() && !status.IsNotFound()) return read_error(status);
   auto letters = pick_letters(view_of(value), slots);
   if (!letters) return damaged("bundle of letters");
@@ -64,7 +67,7 @@ Status shrink(const Database& database, TenantId tenant, Sequence first, const B
   for (uint32_t slot = 0; slot < bundle.slots.size(); ++slot) {
     if (!bundle.progress.done[slot]) waiting.push_back(slot);
   }
-  SMGATE_ASSIGN(const auto letters, read_letters(database, tenant, first, waiting));
+  SMGATE_ASSIGN(const auto letters, read_letters(database, tenant, first, waiting, false));
   ByteWriter writer;
   for (const auto& [letter, placements] : letters) append_letter(writer, *letter, placements);
   plan.rewrite(first, writer.take());
@@ -131,25 +134,33 @@ void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T
 
 void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
                        Completion<MailResult> done) {
+  const auto blobs = std::make_shared<BlobPlan>(tenant, blobs_.of(tenant));
   const auto decide = [=, this](TenantMail&, MailPlan& plan, rocksdb::WriteBatch& writes) {
-    return decide_commit(tenant, *batch, plan, writes);
+    return decide_commit(tenant, *batch, plan, *blobs, writes);
   };
-  change<MailResult>(tenant, batch->now, decide, std::move(done));
+  auto finish = [blobs, done = std::move(done)](Result<MailResult> result) {
+    if (result) blobs->apply();
+    done(std::move(result));
+  };
+  change<MailResult>(tenant, batch->now, decide, std::move(finish));
 }
 
 Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
-                                            rocksdb::WriteBatch& writes) {
+                                            BlobPlan& blobs, rocksdb::WriteBatch& writes) {
   SMGATE_TRY(check_version(database_, tenant, batch.directory_version));
   SMGATE_ASSIGN(KnownIds known, look_up_ids(database_, tenant, batch.submissions));
+
+  Quota quota = batch.quota;
+  quota.stored_bytes -= std::min(quota.stored_bytes, blobs.index().reserved_bytes());
 
   MailResult result;
   for (const Acknowledgement& ack : batch.acknowledgements) {
     const bool send_receipt = plan.settle(ack.sequence) && ack.receipt;
-    result.receipts.push_back(send_receipt ? plan.file(*ack.receipt, true, batch.quota)
-                                           : Verdict{});
+    result.receipts.push_back(send_receipt ? plan.file(*ack.receipt, true, quota) : Verdict{});
   }
   bool any_stored = false;
-  for (const auto& [letter, fingerprint, sent_at] : batch.submissions) {
+  for (const Submission& submission : batch.submissions) {
+    const auto& [letter, fingerprint, sent_at, attachments] = submission;
     Verdict& verdict = result.submissions.emplace_back();
     if (const auto found = known.find(letter->id); found != known.end()) {
       const KnownId& first = found->second;
@@ -158,10 +169,13 @@ Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& ba
                     : Verdict{Verdict::kConflict};
     } else if (sent_at < database_.purge_floor()) {
       verdict.kind = Verdict::kTooOld;
+    } else if (const auto objection = blobs.objection(attachments, batch.now)) {
+      verdict.kind = *objection;
     } else {
-      verdict = plan.file(*letter, false, batch.quota);
+      verdict = plan.file(*letter, false, quota);
     }
     if (verdict.kind == Verdict::kStored) {
+      blobs.name(submission, verdict);
       KnownId id{sent_at, verdict.accepted_at, fingerprint, verdict.skipped};
       writes.Put(database_.ids(), key::id(tenant, letter->id), id.encode());
       known.emplace(letter->id, std::move(id));
@@ -169,6 +183,7 @@ Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& ba
       any_stored = true;
     }
   }
+  blobs.write_to(database_, writes);
   if (any_stored)
     writes.Put(database_.meta(), key::kNewestSendTime,
                encode_number(encode_time(newest_send_time_)));
@@ -231,7 +246,7 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
       slots.push_back(at->slot);
     }
     // What was selected and is no longer there has been acknowledged in between.
-    const auto letters = read_letters(database_, tenant, begin->first, slots);
+    const auto letters = read_letters(database_, tenant, begin->first, slots, !query.audit);
     if (letters) {
       for (const auto& [letter, placements] : *letters) {
         for (const auto& [slot, copy] : placements) {
@@ -260,6 +275,22 @@ uint64_t RocksMail::stored_bytes(TenantId tenant) const {
   TenantMail& mail = mail_of(tenant);
   const std::scoped_lock lock(mail.mutex);
   return mail.index.stored_bytes();
+}
+
+bool RocksMail::is_waiting(TenantId tenant, Sequence sequence) const {
+  TenantMail& mail = mail_of(tenant);
+  const std::scoped_lock lock(mail.mutex);
+  return mail.index.find_waiting(sequence) != mail.index.bundles().end();
+}
+
+uint64_t RocksMail::disk_bytes() const {
+  uint64_t bytes = 0;
+  const std::scoped_lock lock(mutex_);
+  for (auto& [tenant, mail] : tenants_) {
+    const std::scoped_lock index_lock(mail.mutex);
+    bytes += mail.index.disk_bytes();
+  }
+  return bytes;
 }
 
 void RocksMail::raise_purge_floor(Time floor, Completion<void> done) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "gateway/store/rocks/blob_plan.h"
 #include "gateway/store/rocks/group_commit.h"
 #include "gateway/store/rocks/mail_plan.h"
 
@@ -11,7 +12,8 @@ namespace smgate::gateway::rocks {
 /// id; everything else is paid for each bundle.
 class RocksMail final : public MailStore {
  public:
-  RocksMail(Database& database, GroupCommit& commits) : database_(database), commits_(commits) {}
+  RocksMail(Database& database, GroupCommit& commits, BlobCatalogue& blobs)
+      : database_(database), commits_(commits), blobs_(blobs) {}
 
   /// Rebuilds the index. Call it first.
   Status load();
@@ -27,6 +29,10 @@ class RocksMail final : public MailStore {
   void sweep(TenantId tenant, Time now, Completion<SweepResult> done) override;
   Time purge_floor() const override { return database_.purge_floor(); }
   void raise_purge_floor(Time floor, Completion<void> done) override;
+
+  bool is_waiting(TenantId tenant, Sequence sequence) const;
+  /// The size of all the tenants' bundles.
+  uint64_t disk_bytes() const;
 
  private:
   struct TenantMail {
@@ -46,12 +52,13 @@ class RocksMail final : public MailStore {
   void change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done);
 
   Result<MailResult> decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
-                                   rocksdb::WriteBatch& writes);
+                                   BlobPlan& blobs, rocksdb::WriteBatch& writes);
   SweepResult decide_sweep(TenantId tenant, Time now, TenantMail& mail, MailPlan& plan) const;
   TenantMail& mail_of(TenantId tenant) const;
 
   Database& database_;
   GroupCommit& commits_;
+  BlobCatalogue& blobs_;
   Time newest_send_time_{};   ///< Of any id ever stored. The commit thread's.
   mutable std::mutex mutex_;  ///< Guards the map, but not its values.
   mutable std::unordered_map<TenantId, TenantMail> tenants_;

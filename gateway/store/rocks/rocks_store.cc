@@ -1,5 +1,7 @@
 #include "gateway/store/rocks/rocks_store.h"
 
+#include "gateway/store/rocks/reclaimer.h"
+#include "gateway/store/rocks/rocks_blobs.h"
 #include "gateway/store/rocks/rocks_mail.h"
 #include "gateway/store/rocks/rocks_records.h"
 
@@ -8,17 +10,24 @@ namespace {
 
 class RocksStore final : public Store {
  public:
-  RocksStore(std::filesystem::path folder, std::unique_ptr<rocks::Database> database)
-      : folder_(std::move(folder)),
+  RocksStore(const RocksOptions& options, std::unique_ptr<rocks::Database> database)
+      : folder_(options.folder),
         database_(std::move(database)),
         commits_(std::in_place, *database_),
-        mail_(*database_, *commits_),
-        records_(*database_, *commits_) {}
+        mail_(*database_, *commits_, catalogue_),
+        records_(*database_, *commits_),
+        blobs_(options, *database_, *commits_, catalogue_, mail_),
+        reclaimer_(*database_) {}
 
   ~RocksStore() override { commits_.reset(); }  // Its last changes still use `mail_`.
 
   rocks::RocksMail& mail() override { return mail_; }
   RecordStore& records() override { return records_; }
+  rocks::RocksBlobs& blobs() override { return blobs_; }
+
+  Status reclaim(const std::stop_token& stop) override {
+    return reclaimer_.run(mail_.disk_bytes(), stop);
+  }
 
   uint64_t free_bytes() const override {
     std::error_code unknown;  // Then the space is the greatest number, and a write will tell.
@@ -29,16 +38,20 @@ class RocksStore final : public Store {
   std::filesystem::path folder_;
   std::unique_ptr<rocks::Database> database_;
   std::optional<rocks::GroupCommit> commits_;
+  rocks::BlobCatalogue catalogue_;
   rocks::RocksMail mail_;
   rocks::RocksRecords records_;
+  rocks::RocksBlobs blobs_;
+  rocks::Reclaimer reclaimer_;
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Store>> open_rocks_store(const RocksOptions& options) {
   SMGATE_ASSIGN(auto database, rocks::Database::open(options));
-  auto store = std::make_unique<RocksStore>(options.folder, std::move(database));
+  auto store = std::make_unique<RocksStore>(options, std::move(database));
   SMGATE_TRY(store->mail().load());
+  SMGATE_TRY(store->blobs().load());
   return store;
 }
 

@@ -77,6 +77,30 @@ class StoreFixture {
     return expired;
   }
 
+  static BlobId blob_id(uint64_t id) {
+    return BlobId::prefix_of(ByteWriter().u64(0).u64(id).view());
+  }
+
+  Result<Blob> begin_blob(uint64_t id, uint64_t size, MailboxId uploader = kAnn) {
+    const Blob blob{blob_id(id), uploader, size, now + std::chrono::days(1), random_bytes(8)};
+    return store->blobs().begin(kTenant, blob, {quota.stored_bytes, max_unfinished}, now);
+  }
+
+  void put_blob(uint64_t id, const Bytes& content) {
+    const Blob blob = must(begin_blob(id, content.size()));
+    must(store->blobs().append(kTenant, blob, 0, content, blob.expires_at));
+  }
+
+  size_t sweep_blobs(MailboxId gone = {}) {
+    const BlobSweep rules{now, now + std::chrono::days(1),
+                          [=](MailboxId uploader) { return uploader == gone; }};
+    size_t dropped = 0;
+    for (SweptBlobs swept{.more = true}; swept.more; dropped += swept.dropped) {
+      swept = must(store->blobs().sweep(kTenant, rules));
+    }
+    return dropped;
+  }
+
   static MailQuery everything(std::optional<std::vector<MailboxId>> mailboxes = {}) {
     return {std::move(mailboxes), 0, UINT64_MAX, kNow, SIZE_MAX, SIZE_MAX};
   }
@@ -97,6 +121,7 @@ class StoreFixture {
   Time now = kNow;
   uint64_t version = 0;
   Quota quota{1 << 30, 100'000};
+  uint32_t max_unfinished = 100;
 
  public:
   static Result<std::unique_ptr<Store>> open_rocks(StoreFixture& fixture) {

@@ -1,0 +1,75 @@
+#include "gateway/store/rocks/reclaimer.h"
+
+#include <rocksdb/metadata.h>
+
+#include "base/reasons.h"
+
+namespace smgate::gateway::rocks {
+namespace {
+
+/// Compaction may rewrite every live byte, so it waits until it frees one for every so many.
+constexpr uint64_t kLiveBytesPerFreed = 4;
+/// Less is not worth the flush. A busy store is about to make more, and to flush anyway.
+constexpr uint64_t kLeastWasteIfIdle = uint64_t{1} << 20;
+constexpr uint64_t kLeastWasteIfBusy = uint64_t{64} << 20;
+/// An idle store is tidied even of a few bytes, but each run earns only this much writing for that.
+constexpr uint64_t kTidyingPerRun = uint64_t{2} << 20;
+
+}  // namespace
+
+Status Reclaimer::run(uint64_t live_bytes, const std::stop_token& stop) {
+  debt_ -= std::min(debt_, kTidyingPerRun);
+  const LogState log = log_state();
+  const bool idle = log == std::exchange(last_, log);
+  if (log.settled) return {};
+
+  if (idle && debt_ == 0) {
+    SMGATE_TRY(compact(database_.families(), stop));
+    database_.db().GetAggregatedIntProperty(rocksdb::DB::Properties::kLiveSstFilesSize, &debt_);
+    return {};
+  }
+  const uint64_t worthwhile =
+      std::max(live_bytes / kLiveBytesPerFreed, idle ? kLeastWasteIfIdle : kLeastWasteIfBusy);
+  if (log.table_bytes + write_ahead_bytes() < live_bytes + worthwhile) return {};
+  return compact({database_.log(), database_.index()}, stop);
+}
+
+Reclaimer::LogState Reclaimer::log_state() const {
+  LogState log;
+  database_.db().GetIntProperty(database_.log(), rocksdb::DB::Properties::kNumEntriesActiveMemTable,
+                                &log.buffered_entries);
+  rocksdb::ColumnFamilyMetaData tables;
+  database_.db().GetColumnFamilyMetaData(database_.log(), &tables);
+  log.table_bytes = tables.size;
+  log.settled = log.buffered_entries == 0 && tables.levels.back().files.size() == tables.file_count;
+  return log;
+}
+
+uint64_t Reclaimer::write_ahead_bytes() const {
+  uint64_t bytes = 0;
+  std::vector<rocksdb::Env::FileAttributes> files;
+  rocksdb::DB& db = database_.db();
+  db.GetEnv()->GetChildrenFileAttributes(db.GetName(), &files).PermitUncheckedError();
+  for (const auto& file : files) {
+    if (file.name.ends_with(".log")) bytes += file.size_bytes;
+  }
+  return bytes;
+}
+
+Status Reclaimer::compact(const std::vector<Family*>& families, const std::stop_token& stop) const {
+  std::atomic<bool> cancelled = false;
+  const std::stop_callback on_stop(stop, [&] { cancelled = true; });
+  rocksdb::CompactRangeOptions options;
+  options.canceled = &cancelled;
+
+  // A write-ahead log goes only once every family has been flushed.
+  rocksdb::Status status = database_.db().Flush({}, database_.families());
+  for (Family* family : families) {
+    if (status.ok()) status = database_.db().CompactRange(options, family, nullptr, nullptr);
+  }
+  if (status.ok() || cancelled) return {};
+  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
+                              "); the operator should check its disk.");
+}
+
+}  // namespace smgate::gateway::rocks
