@@ -65,6 +65,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 endif()
 
 include(cpu/sm2/sources.cmake)
+add_subdirectory(gpu)
 
 add_library(smgate_engine_paths STATIC check/paths.cc)
 target_link_libraries(smgate_engine_paths PUBLIC smgate_engine)

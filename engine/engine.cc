@@ -8,6 +8,7 @@
 #include "engine/cpu/self_test.h"
 #include "engine/cpu/sm2/sm2.h"
 #include "engine/cpu/sm4/gcm.h"
+#include "engine/gpu/checker.h"
 
 namespace smgate::engine {
 namespace {
@@ -90,13 +91,16 @@ struct Engine::State {
   const cpu::HashKernels& hash;
   const cpu::sm4::Core& gcm;
   cpu::Sm2 sm2;
+  std::unique_ptr<gpu::Checker> checker;
 };
 
 Result<Engine> Engine::create(const Options& options) {
   SMGATE_ASSIGN(const Isa isa, choose_isa(options));
   const cpu::Features features = cpu::features_of(isa);
   SMGATE_TRY(self_test_result(features));
-  return Engine(std::make_shared<const State>(isa, features, options.key_table_bytes));
+  auto state = std::make_shared<State>(isa, features, options.key_table_bytes);
+  SMGATE_ASSIGN(state->checker, gpu::Checker::open(options.gpu, state->hash));
+  return Engine(std::move(state));
 }
 
 Isa Engine::isa() const { return state_->isa; }
@@ -106,7 +110,7 @@ std::string Engine::description() const {
          ", SM4-GCM " + std::string(state_->gcm.name);
 }
 
-std::string Engine::gpu_description() const { return "No GPU is used: there is no back end."; }
+std::string Engine::gpu_description() const { return state_->checker->description(); }
 
 Engine Engine::reporting_to(GpuFaultHandler handler) const {
   Engine copy = *this;
@@ -118,11 +122,7 @@ void Engine::digest(std::span<DigestJob> jobs) const { state_->hash.digest(jobs)
 void Engine::mac(std::span<MacJob> jobs) const { state_->hash.mac(jobs); }
 
 void Engine::check(std::span<IntegrityJob> jobs) const {
-  std::vector<DigestJob> hashes;
-  hashes.reserve(jobs.size());
-  for (const IntegrityJob& job : jobs) hashes.push_back({job.message});
-  digest(hashes);
-  for (size_t i = 0; i < jobs.size(); ++i) jobs[i].intact = hashes[i].digest == jobs[i].expected;
+  state_->checker->check(jobs, on_gpu_fault_);
 }
 
 void Engine::generate_keys(std::span<KeyPair> keys) const { state_->sm2.generate_keys(keys); }

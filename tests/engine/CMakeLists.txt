@@ -14,3 +14,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND NOT SMGATE_SANITIZE)
 endif()
 
 add_subdirectory(sm2)
+add_subdirectory(gpu)

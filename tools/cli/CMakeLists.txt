@@ -2,6 +2,7 @@ add_executable(smgate access.cc group.cc main.cc party.cc recv.cc saving.cc send
                       user.cc)
 target_link_libraries(smgate PRIVATE smgate_gateway smgate_trial CLI11::CLI11
                                      absl::synchronization nlohmann_json::nlohmann_json)
+add_dependencies(smgate smgate_gpu_plugins)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS SMGATE_VERSION="${PROJECT_VERSION}")
 

@@ -1,0 +1,100 @@
+// A real gateway whose integrity checks run on the host test runtime.
+
+#include "tests/engine/gpu/fixture.h"
+#include "tests/sdk/fixture.h"
+
+namespace smgate::test {
+namespace {
+
+class GpuGateway : public testing::Test {
+ protected:
+  v1::GetStatsResponse stats() const { return must(acme.gateway.admin().stats()); }
+  bool is_resting() const { return mentions(stats().engine_description(), "is resting"); }
+
+  /// Sound mail arrives, and damaged mail is refused for the right reason.
+  void expect_right_admission() {
+    const auto messages = numbered("bob", 20);
+    send_all(acme.alice, messages);
+    v1::Envelope envelope = seal(acme.alice, {"bob", "damaged"});
+    envelope.mutable_capsules(0)->mutable_ciphertext()->back() ^= 1;
+    EXPECT_TRUE(failed_with(submit(acme.alice.connection(), envelope), reason::kBadCheck));
+    envelope.mutable_body()->front() ^= 1;
+    EXPECT_TRUE(failed_with(submit(acme.alice.connection(), envelope), reason::kBadDigest));
+    EXPECT_EQ(collect(acme.bob).bodies(), bodies_of(messages));
+  }
+
+  const HostRuntime runtime;
+  Acme acme{"[engine]\ngpu_min_batch_bytes = 1\ngpu_timeout = 1\ngpu_plugins = \"" +
+            runtime.folder().string() + "\"\n"};
+};
+
+TEST_F(GpuGateway, ChecksEnvelopesOnTheDevicesAndSaysWhichTheyAre) {
+  EXPECT_TRUE(mentions(acme.gateway.log(), "host:0 (host test runtime, not a GPU)"));
+  expect_right_admission();
+  EXPECT_TRUE(mentions(stats().engine_description(), "host:1 (host test runtime, not a GPU)"));
+  EXPECT_FALSE(mentions(stats().engine_description(), "has checked 0 "));
+  EXPECT_TRUE(stats().faults().empty());
+}
+
+TEST_F(GpuGateway, CopiesCiphertextToADeviceAndNoPlaintextOrKey) {
+  runtime.record_copies();
+  const std::string text = "only for the two of us to read";
+  const v1::Envelope envelope = seal(acme.alice, {"bob", text});
+  must(submit(acme.alice.connection(), envelope));
+
+  // The gateway itself seals and opens for devices in its custody.
+  acme.gateway.add_held_device("acme", {"bot", "main"});
+  must(acme.alice.send({"bot", text}));
+  const sdk::Backend backend(acme.gateway.add_backend("acme"));
+  must(backend.send({"bot", "main"}, {"bob", text}));
+  Collected opened;
+  must(backend.receive({{"bot", "main"}}, opened.handlers(), {.caught_up = true}));
+  EXPECT_EQ(opened.bodies(), Bodies{text});
+
+  const Bytes copied = runtime.copied();
+  EXPECT_NE(copied.find(envelope.body()), Bytes::npos);
+  EXPECT_EQ(copied.find(text), Bytes::npos);
+  // The label that comes before a message's key, where the gateway hashes that.
+  EXPECT_EQ(copied.find("smgate/v1/key"), Bytes::npos);
+}
+
+class GpuGatewayFault : public GpuGateway,
+                        public testing::WithParamInterface<std::pair<const char*, const char*>> {};
+
+TEST_P(GpuGatewayFault, LosesNothingAndIsLoggedCountedAndRetried) {
+  const auto [fault, counter] = GetParam();
+  runtime.inject(fault);
+  expect_right_admission();
+  EXPECT_EQ(stats().faults().at(counter), 2);
+  EXPECT_TRUE(mentions(acme.gateway.log(), "The CPU is redoing a batch"));
+  EXPECT_TRUE(is_resting());
+
+  runtime.heal();
+  ASSERT_TRUE(eventually([&] { return !is_resting(); }));
+  expect_right_admission();
+  EXPECT_EQ(stats().faults().at(counter), 2);
+  EXPECT_FALSE(mentions(stats().engine_description(), "has checked 0 "));
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuGatewayFault,
+                         testing::Values(std::pair("crash", "gpu_failed"),
+                                         std::pair("hang", "gpu_timed_out"),
+                                         std::pair("say_no", "gpu_wrong"),
+                                         std::pair("say_yes", "gpu_wrong")),
+                         [](const auto& fault) { return std::string(fault.param.first); });
+
+TEST_F(GpuGateway, StartsWithNoDriverUnlessAGpuIsRequired) {
+  runtime.inject("no_driver");
+  EXPECT_EQ(acme.gateway.terminate(), 0);
+  acme.gateway.restart();
+  EXPECT_TRUE(mentions(acme.gateway.log(), "run on the CPU: host: no device with a working driver"));
+  expect_right_admission();
+
+  EXPECT_EQ(acme.gateway.terminate(), 0);
+  EXPECT_ANY_THROW(acme.gateway.restart("[engine]\ngpu = \"required\"\ngpu_plugins = \"" +
+                                        runtime.folder().string() + "\"\n"));
+  EXPECT_TRUE(mentions(acme.gateway.log(), "A GPU is required, and none can be used"));
+}
+
+}  // namespace
+}  // namespace smgate::test
