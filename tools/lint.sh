@@ -36,7 +36,7 @@ chosen_projects() {
 self_test() { report=$(python3 -B "tools/ci/$1_test.py" 2>&1) || die "$report"; }
 
 check_format() {
-  choose '\.(cc|h)$' || return 0
+  choose '\.(cc|cu|h)$' || return 0
   if $fix; then
     clang-format-19 -i "${chosen[@]}"
   else
@@ -56,7 +56,7 @@ check_proto() {
 }
 
 check_includes() {
-  choose '\.(cc|h)$|^tools/ci/includes' || return 0
+  choose '\.(cc|cu|h)$|^tools/ci/includes' || return 0
   self_test includes
   python3 -B tools/ci/includes.py "${chosen[@]}"
 }

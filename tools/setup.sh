@@ -22,6 +22,9 @@ declare -A groups=(
   [go]="golang-go=go ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
   [bench]="python3=python3 python3-venv"
+  [gpu]="
+    hipcc=hipcc libamdhip64-dev rocm-device-libs llvm-15=llvm-objdump-15 python3=python3
+    python3-venv ca-certificates"
   [neon]="g++-aarch64-linux-gnu=aarch64-linux-gnu-g++ qemu-user=qemu-aarch64"
   [bochs]="
     bochs=bochs bochs-term bochsbios=/usr/share/bochs/BIOS-bochs-latest
@@ -30,6 +33,9 @@ declare -A groups=(
 )
 # The lint group also has these, from PyPI. buf-bin is Buf's own release binary.
 pinned_linters=(buf-bin==1.75.0 mypy==2.5.0 ruff==0.17.8)
+# The gpu group has these, which are NVIDIA's own.
+pinned_cuda=('cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.3.0'
+  nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86)
 
 usage() {
   cat <<END
@@ -39,6 +45,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   test    what the tests run           neon    ARM cross-compiler and QEMU
   lint    formatters and linters       bochs   Bochs, and a kernel at $cache/vmlinuz
   bench   what tools/bench.sh runs     java    a JDK and Maven
+  gpu     hipcc, and nvcc in $cache/cuda
 END
 }
 
@@ -96,13 +103,16 @@ install_packages() {
   apt_get install -y --no-install-recommends "$@"
 }
 
-install_linters() {
-  [[ $(cat "$linters/pinned" 2>/dev/null) != "${pinned_linters[*]}" ]] ||
-    ! "$linters/bin/python" -c '' 2>/dev/null || return 0
-  say "Installing with pip, into $linters: ${pinned_linters[*]}"
-  python3 -m venv --clear "$linters"
-  "$linters/bin/pip" install --quiet --disable-pip-version-check "${pinned_linters[@]}"
-  echo "${pinned_linters[*]}" >"$linters/pinned"
+# install_from_pypi FOLDER REQUIREMENT...
+install_from_pypi() {
+  local folder=$1
+  shift
+  [[ $(cat "$folder/pinned" 2>/dev/null) != "$*" ]] ||
+    ! "$folder/bin/python" -c '' 2>/dev/null || return 0
+  say "Installing with pip, into $folder: $*"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$folder/pinned"
 }
 
 # Unpacked, not installed: installing a kernel would change how this machine boots.
@@ -141,7 +151,8 @@ done
 
 for group; do
   case $group in
-    lint) mkdir -p "$cache" && install_linters ;;
+    lint) install_from_pypi "$linters" "${pinned_linters[@]}" ;;
+    gpu) install_from_pypi "$cache/cuda" "${pinned_cuda[@]}" ;;
     bochs) mkdir -p "$cache" && fetch_kernel ;;
   esac
 done

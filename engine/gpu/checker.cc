@@ -40,8 +40,9 @@ Result<std::unique_ptr<Checker>> Checker::open(const GpuOptions& options,
     checker->open_devices(options);
   }
   if (options.use == GpuUse::kRequired && checker->devices_.empty()) {
-    return kGpuUnavailable("A GPU is required, and none can be used: " + joined(checker->problems_) +
-                           R"(. Install its driver and plugin, or set engine.gpu to "auto".)");
+    return kGpuUnavailable(
+        "A GPU is required, and none can be used: " + joined(checker->problems_) +
+        R"(. Install its driver and plugin, or set engine.gpu to "auto".)");
   }
   return checker;
 }
@@ -55,8 +56,8 @@ void Checker::open_devices(const GpuOptions& options) {
   Discovery found = discover(options.plugins.empty() ? program_folder().string() : options.plugins);
   problems_ = std::move(found.problems);
   for (const Target& target : found.targets) {
-    const size_t pipelines =
-        std::clamp<size_t>(std::thread::hardware_concurrency() / found.targets.size(), 2, kMostPipelines);
+    const size_t pipelines = std::clamp<size_t>(
+        std::thread::hardware_concurrency() / found.targets.size(), 2, kMostPipelines);
     if (auto device = Device::open(target, pipelines, options, cpu_)) {
       devices_.push_back(*std::move(device));
     } else {
@@ -69,7 +70,8 @@ void Checker::check(std::span<IntegrityJob> jobs, const GpuFaultHandler& on_faul
   forget_verdicts(jobs);
   if (devices_.empty() || bytes_in(jobs) < min_batch_bytes_) return settle_on_cpu(cpu_, jobs);
   while (!jobs.empty()) {
-    const std::span<IntegrityJob> part = jobs.first(std::min<size_t>(jobs.size(), Capacity().lanes));
+    const std::span<IntegrityJob> part =
+        jobs.first(std::min<size_t>(jobs.size(), Capacity().lanes));
     if (!try_devices(part, on_fault)) settle_on_cpu(cpu_, part);
     jobs = jobs.subspan(part.size());
   }

@@ -11,7 +11,8 @@ Result<std::unique_ptr<Device>> Device::open(Target target, size_t pipelines,
   std::unique_ptr<Device> device(new Device(std::move(target), pipelines, options, cpu));
   SMGATE_TRY(device->open_pipelines());
   if (options.min_batch_bytes) {
-    device->threshold_ = "takes batches from " + std::to_string(*options.min_batch_bytes) + " bytes";
+    device->threshold_ =
+        "takes batches from " + std::to_string(*options.min_batch_bytes) + " bytes";
   } else {
     SMGATE_TRY(device->measure_crossover());
   }
@@ -136,7 +137,8 @@ void Device::revive_until(const std::stop_token& stop) {
 
 std::string Device::description() const {
   const std::scoped_lock lock(mutex_);
-  const std::string state = resting_because_ ? "is resting (" + *resting_because_ + ")" : threshold_;
+  const std::string state =
+      resting_because_ ? "is resting (" + *resting_because_ + ")" : threshold_;
   return target_.name + " " + state + " and has checked " + std::to_string(checked_) + " messages";
 }
 

@@ -81,7 +81,8 @@ fs::path program_folder() {
 
 Result<void*> load_symbol(const fs::path& library, const char* symbol) {
   if (!has_trusted_owner(library)) {
-    return kGpuUnavailable(library.string() + " must belong to root, to you or to the program's owner");
+    return kGpuUnavailable(library.string() +
+                           " must belong to root, to you or to the program's owner");
   }
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the text for each thread.

@@ -64,8 +64,8 @@ void sort_by_length(std::span<Entry> entries) {
 
 void Slicer::start_wave() {
   const uint64_t fit_whole = shape_.blocks / waiting_.front().blocks / kTileLanes * kTileLanes;
-  const auto lanes = std::min<size_t>(
-      {std::max<size_t>(fit_whole, shape_.wave_lanes), shape_.most_lanes, waiting_.size()});
+  const size_t wanted = std::max<size_t>(fit_whole, shape_.wave_lanes);
+  const auto lanes = std::min<size_t>({wanted, shape_.most_lanes, waiting_.size()});
   wave_ = waiting_.first(lanes);
   waiting_ = waiting_.subspan(lanes);
   sent_ = 0;
@@ -73,7 +73,8 @@ void Slicer::start_wave() {
 
 Slicer::Packed Slicer::pack(uint8_t* staging, uint32_t ticket) {
   if (wave_.empty()) start_wave();
-  Slice slice{.lanes = static_cast<uint32_t>(wave_.size()), .resumes = sent_ != 0, .ticket = ticket};
+  Slice slice{
+      .lanes = static_cast<uint32_t>(wave_.size()), .resumes = sent_ != 0, .ticket = ticket};
   slice.depth = static_cast<uint32_t>(std::min<uint64_t>(
       wave_.front().blocks - sent_, shape_.blocks / round_up(slice.lanes, kTileLanes)));
   const auto goes_on = [&](const Entry& entry) { return entry.blocks > sent_ + slice.depth; };

@@ -18,6 +18,7 @@ BELOW = {
     "sdk": {"base", "engine", "envelope", "formats"},
     "tools": {"base", "engine", "envelope", "formats", "gateway", "sdk"},
 }
+GPU_RUNTIME = r"cuda\w*\.h|hip/.*"
 # What is confined, the headers that give it away, and who may see it.
 CONFINED = [
     ("RocksDB", r"rocksdb/.*", ("gateway/store/",)),
@@ -25,6 +26,9 @@ CONFINED = [
     ("gateway/rpc/", r"gateway/rpc/.*", ("gateway/rpc/", "gateway/app/")),
     ("gateway/app/", r"gateway/app/.*", ("gateway/app/", "tools/")),
     ("intrinsics", r"\w*intrin\.h|arm_\w+\.h|cpuid\.h", ("engine/cpu/",)),
+    ("a GPU's runtime", GPU_RUNTIME, ("engine/gpu/plugin/",)),
+    ("device code", r"engine/gpu/plugin/.*", ("engine/gpu/plugin/", "engine/gpu/bench/lab.cu")),
+    ("engine/gpu/", r"engine/gpu/.*", ("engine/",)),
 ]
 # The rest of the gateway uses these, so of the rest they may use only the store.
 FOUNDATIONS = ("gateway/config/", "gateway/telemetry/", "gateway/audit/")
@@ -54,7 +58,7 @@ def problem_with(file: str, header: str, quoted: bool) -> str | None:
     in_the_rest = target == "gateway" and not header.startswith((*FOUNDATIONS, "gateway/store/"))
     if in_the_rest and file.startswith(FOUNDATIONS):
         return f"{', '.join(FOUNDATIONS)} may depend on none of the rest of gateway/ but the store"
-    foreign = not in_tree and not re.fullmatch(STANDARD_OR_SYSTEM, header)
+    foreign = not in_tree and not re.fullmatch(f"{STANDARD_OR_SYSTEM}|{GPU_RUNTIME}", header)
     if foreign and file.startswith(SELF_CONTAINED):
         return f"{layer}/ may use only the standard library and system headers"
     return None

@@ -22,6 +22,9 @@ REFUSED = [
     ("gateway/relay/a.cc", '"gateway/app/serve.h"', "may see gateway/app/"),
     ("engine/a.cc", "<immintrin.h>", "may see intrinsics"),
     ("tools/a.cc", "<arm_neon.h>", "may see intrinsics"),
+    ("engine/gpu/a.cc", "<cuda_runtime.h>", "may see a GPU's runtime"),
+    ("engine/gpu/a.cc", '"engine/gpu/plugin/runtime.h"', "may see device code"),
+    ("gateway/relay/a.cc", '"engine/gpu/pipeline.h"', "may see engine/gpu/"),
     ("gateway/config/a.cc", '"gateway/relay/relay.h"', "but the store"),
     ("base/a.cc", "<gcrypt.h>", "only the standard library"),
     ("engine/cpu/a.cc", "<openssl/evp.h>", "only the standard library"),
@@ -33,6 +36,7 @@ REFUSED = [
 ALLOWED = [
     ("base/a.cc", "<sys/random.h>"),
     ("engine/cpu/sm3/a.cc", "<immintrin.h>"),
+    ("engine/gpu/plugin/a.cu", "<hip/hip_runtime.h>"),
     ("envelope/a.cc", '"smgate/v1/envelope.pb.h"'),
     ("gateway/store/a.cc", "<rocksdb/db.h>"),
     ("gateway/app/a.cc", '"gateway/rpc/server.h"'),

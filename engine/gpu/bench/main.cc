@@ -25,7 +25,9 @@ Bytes random_pool(size_t size) {
   return pool;
 }
 
-size_t host_memory() { return static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)); }
+size_t host_memory() {
+  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
 
 Status check_correctness(const Bench& bench) {
   SMGATE_ASSIGN(const auto pipeline, Pipeline::open(bench.target, Capacity(), kPatience));
@@ -42,7 +44,8 @@ Status check_correctness(const Bench& bench) {
 
 Result<std::unique_ptr<Lab>> open_lab(const std::filesystem::path& folder, const Target& target) {
   const std::string plugin = target.name.substr(0, target.name.find(':'));
-  SMGATE_ASSIGN(void* const entry, load_symbol(folder / ("smgate-lab-" + plugin + ".so"), kLabSymbol));
+  SMGATE_ASSIGN(void* const entry,
+                load_symbol(folder / ("smgate-lab-" + plugin + ".so"), kLabSymbol));
   Lab* lab = nullptr;
   SMGATE_TRY(status_of(reinterpret_cast<OpenLab*>(entry)(target.index, target.properties, lab)));
   return std::unique_ptr<Lab>(lab);
@@ -57,7 +60,8 @@ Status run(const std::filesystem::path& folder, const std::vector<Target>& targe
                 target.properties.multiprocessors);
     SMGATE_ASSIGN(auto lab, open_lab(folder, target));
     const size_t room = std::min<size_t>(target.properties.memory_bytes / 4, host_memory() / 4);
-    const Bench bench{target, std::move(lab), cpu, pool, quick ? kMiB : room, pool.size(), quick ? 1 : 5};
+    const Bench bench{target,      std::move(lab), cpu, pool, quick ? kMiB : room,
+                      pool.size(), quick ? 1 : 5};
     SMGATE_TRY(check_correctness(bench));
     SMGATE_TRY(report_resident(bench));
     SMGATE_TRY(report_transfers(bench));

@@ -34,7 +34,7 @@ Status report_grid(const Bench& bench, const Sizes& sizes, const Grid& grid) {
   const size_t lanes = size_t{blocks} * grid.threads;
   std::printf("%-8s %6u %7u", sizes.name, blocks, grid.threads);
   if (lanes * (sizes.most + kBlockBytes) > bench.resident_bytes) {
-    std::puts("  too large for the memory");
+    std::puts("  skipped: over the limit on memory");
     return {};
   }
 

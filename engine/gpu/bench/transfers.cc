@@ -14,7 +14,8 @@ using Pipelines = std::vector<std::unique_ptr<Pipeline>>;
 Result<double> time_of(const std::function<Status()>& work) {
   const auto start = std::chrono::steady_clock::now();
   SMGATE_TRY(work());
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 /// A workload that is packed already, in as many pinned buffers as it takes.

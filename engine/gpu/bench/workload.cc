@@ -28,7 +28,8 @@ Workload::Workload(const Engine& cpu, ByteView pool, const Sizes& sizes, size_t 
   jobs_.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     const DigestJob& source = distinct[i % distinct.size()];
-    IntegrityJob& job = jobs_.emplace_back(IntegrityJob{source.message, source.digest, is_damaged(i)});
+    IntegrityJob& job =
+        jobs_.emplace_back(IntegrityJob{source.message, source.digest, is_damaged(i)});
     if (is_damaged(i)) job.expected[i % kDigestBytes] ^= 1;
     sorted_.emplace_back(job);
     bytes_ += size_of(job.message);

@@ -63,6 +63,7 @@ endif()
 find_program(SMGATE_HIPCC hipcc PATHS /opt/rocm/bin /opt/dtk/bin)
 if(SMGATE_HIPCC)
   list(TRANSFORM SMGATE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
+  # Left to itself, hipcc hands the work to nvcc if it finds that.
   smgate_gpu_backend(hip
     COMPILER ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${SMGATE_HIPCC} ${targets}
     COMPILE -x hip -fPIC -fvisibility=hidden -Wall -Wextra

@@ -34,13 +34,13 @@ struct NativeOps : PlainOps {
   }
   static SMGATE_INLINE uint32_t swap_bytes(uint32_t x) { return __byte_perm(x, 0, 0x0123); }
   static SMGATE_INLINE uint32_t xor3(uint32_t x, uint32_t y, uint32_t z) {
-    return lop3<kX ^ kY ^ kZ>(x, y, z);
+    return lop3 < kX ^ kY ^ kZ > (x, y, z);
   }
   static SMGATE_INLINE uint32_t majority(uint32_t x, uint32_t y, uint32_t z) {
-    return lop3<(kX & kY) | (kX & kZ) | (kY & kZ)>(x, y, z);
+    return lop3 < (kX & kY) | (kX & kZ) | (kY & kZ) > (x, y, z);
   }
   static SMGATE_INLINE uint32_t choose(uint32_t x, uint32_t y, uint32_t z) {
-    return lop3<(kX & kY) | (~kX & kZ)>(x, y, z);
+    return lop3 < (kX & kY) | (~kX & kZ) > (x, y, z);
   }
 
  private:

@@ -48,8 +48,8 @@
 #endif
 
 /// Returns the `Fault` of a call that gives one, or that gives the runtime's error code.
-#define SMGATE_GPU_TRY(call)                                    \
-  do {                                                          \
+#define SMGATE_GPU_TRY(call)                                            \
+  do {                                                                  \
     if (const Fault smgate_fault = fault_of(call)) return smgate_fault; \
   } while (false)
 

@@ -77,7 +77,8 @@ struct FusedCompression {
 class TiledLane {
  public:
   SMGATE_INLINE TiledLane(const Work& work, uint32_t lane)
-      : first_(work.tiles + size_t{lane / kTileLanes} * work.slice.depth * kQuadsPerBlock * kTileLanes +
+      : first_(work.tiles +
+               size_t{lane / kTileLanes} * work.slice.depth * kQuadsPerBlock * kTileLanes +
                lane % kTileLanes) {}
 
   SMGATE_INLINE uint4& quad(uint32_t block, uint32_t i) const {

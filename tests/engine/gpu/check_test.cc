@@ -72,11 +72,10 @@ TEST_F(GpuCheck, SaysWhyItIsOnTheCpuAndFailsIfAGpuIsRequired) {
     ASSERT_TRUE(test::failed_with(required, kGpuUnavailable));
     EXPECT_TRUE(mentions(required.error().message, cause));
   };
-  for (const auto& [fault, cause] : {std::pair("no_driver", "no device with a working driver"),
-                                     std::pair("no_memory", "out of memory"),
-                                     std::pair("refuse_launches", "invalid value"),
-                                     std::pair("say_no", "known-answer test"),
-                                     std::pair("say_yes", "made no sense")}) {
+  for (const auto& [fault, cause] :
+       {std::pair("no_driver", "no device with a working driver"),
+        std::pair("no_memory", "out of memory"), std::pair("refuse_launches", "invalid value"),
+        std::pair("say_no", "known-answer test"), std::pair("say_yes", "made no sense")}) {
     runtime.inject(fault);
     expect_no_device(cause);
   }
@@ -88,7 +87,8 @@ TEST_F(GpuCheck, SaysWhyItIsOnTheCpuAndFailsIfAGpuIsRequired) {
   expect_no_device("there is no smgate-gpu-cuda.so");
   must(write_private_file(other.path() / "smgate-gpu-text.so", "text"sv, IfExists::kFail));
   expect_no_device("smgate-gpu-text.so");
-  std::filesystem::copy_file(test::HostRuntime::built("smgate-lab-host.so"), other.path() / "smgate-gpu-other.so");
+  std::filesystem::copy_file(test::HostRuntime::built("smgate-lab-host.so"),
+                             other.path() / "smgate-gpu-other.so");
   expect_no_device("is not from this release");
 }
 
@@ -118,7 +118,8 @@ TEST_F(GpuCheck, CutsUpABatchOfMoreJobsThanAPipelineHolds) {
 TEST_F(GpuCheck, UsesTheGoodDeviceWhenAnotherFailsItsKnownAnswers) {
   runtime.inject("flip_a_bit 0");
   const Engine engine = start();
-  EXPECT_TRUE(mentions(engine.gpu_description(), "host:0 (host test runtime, not a GPU) is not used"));
+  EXPECT_TRUE(
+      mentions(engine.gpu_description(), "host:0 (host test runtime, not a GPU) is not used"));
   expect_right_verdicts(engine);
   EXPECT_EQ(checked(engine), Counts{100});
 }
@@ -174,8 +175,8 @@ TEST_F(GpuCheck, GivesUpOnAHungDeviceAndComesBackWhenItAnswers) {
   for (int i = 0; i < 3; ++i) expect_right_verdicts(engine);
   EXPECT_EQ(faults, std::vector<std::string>{"gpu_timed_out"});
   EXPECT_EQ(checked(engine), (Counts{0, 200}));
-  EXPECT_TRUE(test::eventually(
-      [&] { return mentions(engine.gpu_description(), "still not answered"); }));
+  EXPECT_TRUE(
+      test::eventually([&] { return mentions(engine.gpu_description(), "still not answered"); }));
   runtime.heal();
   EXPECT_TRUE(test::eventually([&] { return !is_resting(engine); }));
 }

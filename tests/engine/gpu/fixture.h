@@ -48,7 +48,8 @@ class IntegrityCases {
       Bytes& message = messages_.emplace_back(sampler.bytes(size));
       const bool damaged = is_damaged(jobs.size());
       engine::IntegrityJob job{sampler.cut(message), {}, damaged};
-      EXPECT_EQ(EVP_Digest(message.data(), size, job.expected.data(), nullptr, EVP_sm3(), nullptr), 1);
+      EXPECT_EQ(EVP_Digest(message.data(), size, job.expected.data(), nullptr, EVP_sm3(), nullptr),
+                1);
       if (damaged) {
         const bool in_message = size != 0 && sampler.below(2) == 0;
         const MutableByteView victim = in_message ? writable(message) : job.expected;
@@ -62,7 +63,8 @@ class IntegrityCases {
   testing::AssertionResult have_the_right_verdicts() {
     for (size_t i = 0; i < jobs.size(); ++i) {
       if (jobs[i].intact == is_damaged(i)) {
-        return testing::AssertionFailure() << "job " << i << ", of " << messages_[i].size() << " bytes";
+        return testing::AssertionFailure()
+               << "job " << i << ", of " << messages_[i].size() << " bytes";
       }
       jobs[i].intact = is_damaged(i);
     }

@@ -87,7 +87,8 @@ TEST_F(GpuGateway, StartsWithNoDriverUnlessAGpuIsRequired) {
   runtime.inject("no_driver");
   EXPECT_EQ(acme.gateway.terminate(), 0);
   acme.gateway.restart();
-  EXPECT_TRUE(mentions(acme.gateway.log(), "run on the CPU: host: no device with a working driver"));
+  EXPECT_TRUE(
+      mentions(acme.gateway.log(), "run on the CPU: host: no device with a working driver"));
   expect_right_admission();
 
   EXPECT_EQ(acme.gateway.terminate(), 0);

@@ -230,17 +230,18 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return stream->add(
-      std::bind_front(kind == cudaMemcpyHostToDevice ? copy_to_device : copy_from_device,
-                      stream->device, static_cast<char*>(to), static_cast<const char*>(from), bytes));
+  return stream->add(std::bind_front(
+      kind == cudaMemcpyHostToDevice ? copy_to_device : copy_from_device, stream->device,
+      static_cast<char*>(to), static_cast<const char*>(from), bytes));
 }
 
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              size_t /*shared_bytes*/, cudaStream_t stream) {
-  const bool fits = grid.x != 0 && grid.y != 0 && grid.y <= 65'535 && block.x != 0 && block.x <= 1024;
+  const bool fits =
+      grid.x != 0 && grid.y != 0 && grid.y <= 65'535 && block.x != 0 && block.x <= 1024;
   if (!fits || strikes("refuse_launches", stream->device)) return cudaErrorInvalidValue;
-  return stream->add(std::bind_front(
-      run_kernel, stream->device,
-      reinterpret_cast<smgate::engine::gpu::Kernel>(const_cast<void*>(kernel)), grid, block,
-      *static_cast<const smgate::engine::gpu::Work*>(arguments[0])));
+  return stream->add(
+      std::bind_front(run_kernel, stream->device,
+                      reinterpret_cast<smgate::engine::gpu::Kernel>(const_cast<void*>(kernel)),
+                      grid, block, *static_cast<const smgate::engine::gpu::Work*>(arguments[0])));
 }
