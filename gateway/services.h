@@ -2,6 +2,7 @@
 
 #include "gateway/admin/administration.h"
 #include "gateway/attachments/attachments.h"
+#include "gateway/custody/crypto_desk.h"
 #include "gateway/directory/login.h"
 #include "gateway/relay/relay.h"
 
@@ -14,6 +15,7 @@ struct Services {
   const Tenants& tenants;
   const Registrar& registrar;
   const Administration& administration;
+  CryptoDesk& crypto;
   LoginDesk& logins;
   Relay& relay;
   Attachments& attachments;

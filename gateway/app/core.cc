@@ -48,6 +48,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       access_(context_, tenants_, identity_),
       registrar_(context_, identity_),
       administration_(context_, identity_, tenants_, access_),
+      crypto_(context_, workers_),
       logins_(context_, {identity_, tenants_, access_, registrar_, workers_, clerks_}),
       relay_(context_, workers_, readers_),
       attachments_(context_, workers_, porters_),
@@ -77,7 +78,7 @@ Status Core::load() {
 }
 
 Services Core::services() {
-  return {context_, access_, tenants_,     registrar_, administration_,
+  return {context_, access_, tenants_,     registrar_, administration_, crypto_,
           logins_,  relay_,  attachments_, readers_,   clerks_};
 }
 

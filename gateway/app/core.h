@@ -56,6 +56,7 @@ class Core {
   const Access access_;
   const Registrar registrar_;
   const Administration administration_;
+  CryptoDesk crypto_;
   LoginDesk logins_;
   Relay relay_;
   Attachments attachments_;

@@ -2,6 +2,7 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "envelope/header.h"
 #include "envelope/seal.h"
 #include "gateway/directory/audience.h"
 
@@ -89,6 +90,28 @@ size_t FanOut::devices_of(std::string_view user) const {
   const Result<UserRef> found = directory_.user(user);
   return found ? static_cast<size_t>(std::ranges::count((*found)->devices, false, &Device::revoked))
                : 0;
+}
+
+Status check_message_size(const Config::Limits& limits, size_t message_bytes) {
+  if (message_bytes <= limits.max_body_bytes) return {};
+  return reason::kTooLarge("The message has " + std::to_string(message_bytes) +
+                           " bytes, and the limit is " + std::to_string(limits.max_body_bytes) +
+                           ".");
+}
+
+Result<DeviceRef> check_draft(const Config::Limits& limits, const Caller& caller,
+                              const v1::Draft& draft) {
+  if (!caller.may_act_as(draft.sender())) return not_covered();
+  SMGATE_ASSIGN(DeviceRef sender, caller.tenant->directory().device(draft.sender()));
+  if (!sender->gateway_custody) {
+    return reason::kWrongCustody(envelope::to_string(sender->address) +
+                                 " holds its own keys, so it must seal its own envelopes.");
+  }
+  SMGATE_TRY(check_message_size(limits, draft.plaintext().size()));
+  if (draft.message_id().size() != envelope::MessageId::kSize) {
+    return reason::kBadRequest("A draft needs a message id of 16 bytes.");
+  }
+  return sender;
 }
 
 void seal_drafts(const Context& context, Time now, std::span<DraftJob> jobs) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gateway/directory/tenant.h"
+#include "gateway/directory/access.h"
 #include "smgate/v1/relay.pb.h"
 
 namespace smgate::gateway {
@@ -31,6 +31,12 @@ class FanOut {
   const Directory& directory_;
   std::unordered_map<std::string, size_t> groups_;
 };
+
+Status check_message_size(const Config::Limits& limits, size_t message_bytes);
+
+/// The sender, if the draft is well formed and the caller may have it sealed.
+Result<DeviceRef> check_draft(const Config::Limits& limits, const Caller& caller,
+                              const v1::Draft& draft);
 
 /// Seals and signs drafts as their senders' own SDKs would have.
 void seal_drafts(const Context& context, Time now, std::span<DraftJob> jobs);

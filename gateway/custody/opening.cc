@@ -3,7 +3,6 @@
 #include "base/reasons.h"
 #include "envelope/errors.h"
 #include "envelope/header.h"
-#include "envelope/open.h"
 
 namespace smgate::gateway {
 namespace {
@@ -23,17 +22,18 @@ void refuse(const Context& context, const OpeningJob& job) {
                           " could not be opened; ask for it to be sent again."));
 }
 
-void release(const OpeningJob& job, envelope::OpenJob& opened) {
-  v1::OpenedMessage& message = *job.delivery->mutable_opened();
-  *message.mutable_header() = *job.header;
+}  // namespace
+
+v1::OpenedMessage take_message(envelope::OpenJob& opened, v1::Role role) {
+  v1::OpenedMessage message;
+  *message.mutable_header() = *opened.header;
   message.set_plaintext(std::move(opened.message));
   for (v1::Attachment& file : opened.attachments) *message.add_attachments() = std::move(file);
-  if (job.header->receipt_wanted() && job.delivery->role() == v1::ROLE_RECIPIENT) {
+  if (opened.header->receipt_wanted() && role == v1::ROLE_RECIPIENT) {
     message.set_receipt(opened.receipt.copy());
   }
+  return message;
 }
-
-}  // namespace
 
 void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
   std::vector<const OpeningJob*> keyed;
@@ -55,7 +55,12 @@ void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
   }
   envelope::open_verified(context.engine, opens);
   for (size_t i = 0; i < opens.size(); ++i) {
-    opens[i].status ? release(*keyed[i], opens[i]) : refuse(context, *keyed[i]);
+    v1::Delivery& delivery = *keyed[i]->delivery;
+    if (opens[i].status) {
+      *delivery.mutable_opened() = take_message(opens[i], delivery.role());
+    } else {
+      refuse(context, *keyed[i]);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "envelope/open.h"
 #include "gateway/directory/tenant.h"
 #include "smgate/v1/relay.pb.h"
 
@@ -19,5 +20,8 @@ struct OpeningJob {
 /// Signatures are not verified a second time. Admission verified each against its digest, which has
 /// since been in memory or sealed under the tenant's key, and the digest is checked again here.
 void open_deliveries(const Context& context, std::span<const OpeningJob> jobs);
+
+/// Moves out what an envelope that has passed every check gives a reader in that role.
+v1::OpenedMessage take_message(envelope::OpenJob& opened, v1::Role role);
 
 }  // namespace smgate::gateway

@@ -23,13 +23,6 @@ struct Candidate {
   v1::Submission& submission() const { return *applicant->submission; }
 };
 
-Status check_size(const Config::Limits& limits, size_t message_bytes) {
-  if (message_bytes <= limits.max_body_bytes) return {};
-  return reason::kTooLarge("The message has " + std::to_string(message_bytes) +
-                           " bytes, and the limit is " + std::to_string(limits.max_body_bytes) +
-                           ".");
-}
-
 Result<DeviceRef> find_sender(const Caller& caller, const v1::Address& sender) {
   if (!caller.may_act_as(sender)) return not_covered();
   return caller.tenant->directory().device(sender);
@@ -44,7 +37,8 @@ Result<Candidate> screen_envelope(const Config::Limits& limits, Applicant& appli
     return reason::kBadSignature("The sender has no signing key of the version that it names.");
   }
   const size_t body = envelope.body().size();
-  SMGATE_TRY(check_size(limits, body - std::min(body, envelope::body_overhead(header.suite()))));
+  SMGATE_TRY(
+      check_message_size(limits, body - std::min(body, envelope::body_overhead(header.suite()))));
   if (static_cast<uint64_t>(envelope.capsules_size()) > limits.max_devices_per_envelope) {
     return reason::kTooLarge("An envelope may have at most " +
                              std::to_string(limits.max_devices_per_envelope) + " capsules.");
@@ -55,15 +49,9 @@ Result<Candidate> screen_envelope(const Config::Limits& limits, Applicant& appli
 
 Result<Candidate> screen_draft(const Config::Limits& limits, Applicant& applicant) {
   const v1::Draft& draft = applicant.submission->draft();
-  SMGATE_ASSIGN(DeviceRef sender, find_sender(*applicant.caller, draft.sender()));
-  if (!sender->gateway_custody) {
-    return reason::kWrongCustody(envelope::to_string(sender->address) +
-                                 " holds its own keys, so it must seal its own envelopes.");
-  }
-  SMGATE_TRY(check_size(limits, draft.plaintext().size()));
-  const auto id = envelope::MessageId::from(draft.message_id());
-  if (!id) return reason::kBadRequest("A draft needs a message id of 16 bytes.");
-  return Candidate{&applicant, std::move(sender), *id};
+  SMGATE_ASSIGN(DeviceRef sender, check_draft(limits, *applicant.caller, draft));
+  return Candidate{&applicant, std::move(sender),
+                   envelope::MessageId::prefix_of(draft.message_id())};
 }
 
 Result<Candidate> screen(const Config::Limits& limits, Applicant& applicant) {

@@ -11,6 +11,7 @@
 
 #include "gateway/rpc/admin_rpc.h"
 #include "gateway/rpc/attachment_rpc.h"
+#include "gateway/rpc/crypto_rpc.h"
 #include "gateway/rpc/directory_rpc.h"
 #include "gateway/rpc/login_rpc.h"
 #include "gateway/rpc/relay_rpc.h"
@@ -60,6 +61,7 @@ class GrpcServer final : public RpcServer {
     if (audience == Audience::kOperator) {
       services_.push_back(std::make_unique<AdminRpc>(core));
     } else {
+      services_.push_back(std::make_unique<CryptoRpc>(core));
       services_.push_back(std::make_unique<LoginRpc>(core));
       services_.push_back(std::make_unique<RelayRpc>(core));
       services_.push_back(std::make_unique<AttachmentRpc>(core));
