@@ -19,8 +19,9 @@ declare -A groups=(
   [lint]="
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
     clang-tools-19=clang-scan-deps-19 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
-  [go]="golang-go=go ca-certificates"
+  [go]="golang-go=go protobuf-compiler=protoc ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
+  [examples]="jq=jq python3=python3 python3-venv golang-go=go ca-certificates"
   [bench]="python3=python3 python3-venv"
   [gpu]="
     hipcc=hipcc libamdhip64-dev rocm-device-libs llvm-15=llvm-objdump-15 python3=python3
@@ -33,6 +34,9 @@ declare -A groups=(
 )
 # The lint group also has these, from PyPI. buf-bin is Buf's own release binary.
 pinned_linters=(buf-bin==1.75.0 mypy==2.5.0 ruff==0.17.8)
+# The examples group has these.
+pinned_grpc=(grpcio==1.85.1 grpcio-tools==1.85.1)
+pinned_grpcurl=1.9.3
 # The gpu group has these, which are NVIDIA's own.
 pinned_cuda=('cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.3.0'
   nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86)
@@ -46,6 +50,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   lint    formatters and linters       bochs   Bochs, and a kernel at $cache/vmlinuz
   bench   what tools/bench.sh runs     java    a JDK and Maven
   gpu     hipcc, and nvcc in $cache/cuda
+  examples  jq; and grpcurl and a Python with gRPC, in $cache/examples/bin
 END
 }
 
@@ -115,6 +120,20 @@ install_from_pypi() {
   echo "$*" >"$folder/pinned"
 }
 
+# Compiling it takes minutes, so conda-forge's build comes first where there is a micromamba.
+install_grpcurl() {
+  local folder=$cache/grpcurl-$pinned_grpcurl
+  if [[ ! -x $folder/bin/grpcurl ]]; then
+    say "Installing grpcurl $pinned_grpcurl, into $folder"
+    if ! command -v micromamba >/dev/null ||
+      ! micromamba create --quiet --yes --prefix "$folder" -c conda-forge "grpcurl=$pinned_grpcurl"; then
+      use_recent_go
+      GOBIN=$folder/bin go install "github.com/fullstorydev/grpcurl/cmd/grpcurl@v$pinned_grpcurl"
+    fi
+  fi
+  ln -sf "$folder/bin/grpcurl" "$cache/examples/bin/"
+}
+
 # Unpacked, not installed: installing a kernel would change how this machine boots.
 fetch_kernel() (
   [[ ! -s $cache/vmlinuz ]] || return 0
@@ -152,6 +171,10 @@ done
 for group; do
   case $group in
     lint) install_from_pypi "$linters" "${pinned_linters[@]}" ;;
+    examples)
+      install_from_pypi "$cache/examples" "${pinned_grpc[@]}"
+      install_grpcurl
+      ;;
     gpu) install_from_pypi "$cache/cuda" "${pinned_cuda[@]}" ;;
     bochs) mkdir -p "$cache" && fetch_kernel ;;
   esac
