@@ -15,7 +15,7 @@ using namespace std::literals;
 
 /// Left by editors, web pages and string literals: white space, quotes, escaped line ends, a byte
 /// order mark, and the no-break, zero-width and ideographic spaces.
-constexpr std::array kFiller{" "sv,     "\n"sv,     "\r"sv,     "\t"sv,     "\""sv,    R"(\n)"sv,
+constexpr std::array kFiller{" "sv,     "\n"sv,     "\r"sv,     "\t"sv,     R"(")"sv,  R"(\n)"sv,
                              R"(\r)"sv, "\ufeff"sv, "\u00a0"sv, "\u200b"sv, "\u3000"sv};
 
 bool is_alphanumeric(char c) {

@@ -211,10 +211,10 @@ Result<Key> from_sdf(const Engine& engine, ByteView numbers) {
   return Key{*point, std::nullopt, "SDF structure"};
 }
 
-Result<Key> from_bytes(const Engine& engine, ByteView bytes, const KeyOptions& options) {
+Result<Key> from_bytes(const Engine& engine, ByteView bytes, bool is_prose,
+                       const KeyOptions& options) {
   if (std::optional<Key> key = from_point(engine, bytes)) return *std::move(key);
   const size_t size = bytes.size();
-  const bool is_prose = std::ranges::all_of(bytes, [](uint8_t c) { return c >= '\t' && c <= '~'; });
   if (size >= kShortestNumber && size <= kNumberSize + 1 && !is_prose) {
     if (size > kNumberSize && (bytes.front() == 2 || bytes.front() == 3)) return off_the_curve();
     return from_scalar(engine, bytes, "scalar");
@@ -243,7 +243,9 @@ Result<Key> read_key(const Engine& engine, ByteView input, const KeyOptions& opt
   }
   Decoded decoded = decode(input);
   const Wiped bytes = std::move(decoded.bytes);
-  return with_form(from_bytes(engine, *bytes, options), name_of(decoded.encoding));
+  const bool is_prose = decoded.encoding == Encoding::kBinary &&
+                        std::ranges::all_of(input, [](uint8_t c) { return c >= '\t' && c <= '~'; });
+  return with_form(from_bytes(engine, *bytes, is_prose, options), name_of(decoded.encoding));
 }
 
 Result<engine::PublicKey> read_public_key(const Engine& engine, ByteView input) {

@@ -40,11 +40,12 @@ Result<Text> decode_text(ByteView bytes) {
   const std::string_view chars = bytes.chars();
   const bool is_utf16 = chars.starts_with("\xff\xfe") || chars.starts_with("\xfe\xff");
   Converted text = to_utf8(bytes, is_utf16 ? "UTF-16" : "UTF-8");
+  bool was_gbk = false;
   if (!text.whole && !is_utf16 && !chars.starts_with(kMark)) {
-    if (Converted gbk = to_utf8(bytes, "GB18030"); gbk.whole && chars.find('\0') == chars.npos) {
-      unify_line_ends(gbk.utf8);
-      return Text{std::move(gbk.utf8), true};
-    }
+    Converted gbk = to_utf8(bytes, "GB18030");
+    // If neither reading is whole, the one that got further points at the bad line.
+    was_gbk = gbk.whole || gbk.utf8.size() > text.utf8.size();
+    if (was_gbk) text = std::move(gbk);
   }
   unify_line_ends(text.utf8);
   if (const size_t nul = text.utf8.find('\0'); !text.whole || nul != std::string::npos) {
@@ -53,8 +54,10 @@ Result<Text> decode_text(ByteView bytes) {
                     ": this is not text in UTF-8, GBK or UTF-16 with a byte order mark. Save the "
                     "file as UTF-8.");
   }
-  while (text.utf8.starts_with(kMark)) text.utf8.erase(0, kMark.size());
-  return Text{std::move(text.utf8)};
+  size_t marks = 0;
+  while (text.utf8.compare(marks, kMark.size(), kMark) == 0) marks += kMark.size();
+  text.utf8.erase(0, marks);
+  return Text{std::move(text.utf8), was_gbk};
 }
 
 }  // namespace smgate::formats

@@ -103,6 +103,12 @@ Result<Header> find_header(std::string_view text) {
   return *std::move(best);
 }
 
+/// What reports and pasted tables have under their last row.
+bool is_remark(std::string_view first_cell) {
+  return is_among(" total subtotal grandtotal 合计 总计 小计 注 备注 说明 ", first_cell) ||
+         first_cell.starts_with("# ") || first_cell.starts_with("```");
+}
+
 /// What Excel makes of a long number: 1.38E+10.
 bool is_rounded_number(std::string_view cell) {
   const size_t mark = cell.find("E+");
@@ -125,8 +131,7 @@ Result<UserRow> read_row(const engine::Engine& engine, const Header& header, con
   UserRow row{cells.line, std::string(header.cell(cells, kUser)),
               std::string(header.cell(cells, kDevice))};
   if (row.user.empty()) return kBadText("the user is missing.");
-  if (is_among(" total subtotal grandtotal 合计 总计 小计 ", cells.cells.front()) ||
-      cells.cells.front().starts_with("# ") || row.user.starts_with('#')) {
+  if (is_remark(cells.cells.front()) || row.user.starts_with('#')) {
     return kBadText("\"" + cells.cells.front() +
                     "\" looks like a total or a remark. Delete the row.");
   }
@@ -139,7 +144,7 @@ Result<UserRow> read_row(const engine::Engine& engine, const Header& header, con
   const std::string_view custody = header.cell(cells, kCustody);
   row.gateway_custody = is_among(" gateway 网关 网关托管 ", custody);
   if (!row.gateway_custody && !custody.empty() && !is_among(" device 设备 设备托管 ", custody)) {
-    return kBadText("the custody must be \"device\" or \"gateway\", or empty.");
+    return kBadText(R"(the custody must be "device" or "gateway", or empty.)");
   }
   SMGATE_ASSIGN(row.signing_key, key_in(engine, header.cell(cells, kSigningKey), "signing key"));
   SMGATE_ASSIGN(row.encryption_key,

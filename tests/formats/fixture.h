@@ -23,7 +23,7 @@ inline const engine::Engine& the_engine() {
 
 /// Draws until `wanted` holds, to reach the cases that come once in a few hundred.
 template <class Draw, class Wanted>
-auto draw_until(Draw draw, Wanted wanted) {
+auto draw_until(const Draw& draw, const Wanted& wanted) {
   for (;;) {
     if (auto value = draw(); wanted(value)) return value;
   }

@@ -173,6 +173,11 @@ TEST(Keys, NumbersMayLoseLeadingZerosOrGainASignByte) {
   }
 }
 
+TEST(Keys, AScalarInHexMaySpellOutText) {
+  const KeyPair key = must(read_private_key(the_engine(), Bytes(64, '1')));
+  EXPECT_EQ(key.private_key.expose().chars(), Bytes(32, '\x11'));
+}
+
 TEST(Keys, PemSurvivesBeingPastedAndBundled) {
   const KeyPair key = the_engine().generate_key();
   const std::string pem = to_pem(write_private_key(key, PrivateKeyForm::kPkcs8), "PRIVATE KEY");

@@ -75,6 +75,7 @@ TEST(UserTable, NamesTheLineAndCauseOfEveryMistake) {
       {"alice,main", "on line 2 too"},
       {"1.38E+10", "rounded"},
       {"合计：3", "a total"},
+      {"```", "a remark"},
       {"a,,cloud", "custody must be"},
       {"b,,," + point, "needs both"},
       {"c,,gateway," + point + "," + point, "gateway makes"},
