@@ -1,6 +1,6 @@
-add_executable(smgate access.cc group.cc main.cc party.cc recv.cc saving.cc send.cc sm3.cc tenant.cc
-                      user.cc)
-target_link_libraries(smgate PRIVATE smgate_gateway smgate_trial CLI11::CLI11
+add_executable(smgate access.cc crypto_files.cc group.cc import.cc key.cc main.cc party.cc recv.cc
+                      saving.cc send.cc sm2.cc sm3.cc tenant.cc user.cc)
+target_link_libraries(smgate PRIVATE smgate_formats smgate_gateway smgate_trial CLI11::CLI11
                                      absl::synchronization nlohmann_json::nlohmann_json)
 add_dependencies(smgate smgate_gpu_plugins)
 set_source_files_properties(main.cc PROPERTIES

@@ -111,6 +111,11 @@ class AdminCommandLine {
     add_days(make, "How long the invitation lasts (7)");
     make.add_option("--device", admin_.device, "The device's name (main)")->type_name("NAME");
     add_custody(make, admin_.custody, "Who holds its keys");
+    CLI::App& table = add_admin(user, "import", "Add all the users in a CSV file, or none",
+                                " acme staff.csv --dry-run", import_users);
+    positional(table, "FILE", admin_.file,
+               "Columns: User and, if wanted, Device, Custody, Signing key, Encryption key");
+    table.add_flag("--dry-run", admin_.dry_run, "Check everything, and store nothing");
     add_admin(user, "list", "List a tenant's users and devices", " acme", list_users);
 
     CLI::App& suspend = add_admin(user, "suspend", "Stop users from logging in and sending",

@@ -48,6 +48,9 @@ struct AdminArguments {
   std::string user;
   std::string device{kDefaultDevice};
   std::string custody = "device";
+
+  std::string file;
+  bool dry_run = false;
   bool off = false;
 
   std::string group;
@@ -62,6 +65,7 @@ Status list_tokens(const AdminArguments& arguments);
 Status revoke_token(const AdminArguments& arguments);
 
 Status add_user(const AdminArguments& arguments);
+Status import_users(const AdminArguments& arguments);
 Status list_users(const AdminArguments& arguments);
 Status suspend_users(const AdminArguments& arguments);
 Status resume_users(const AdminArguments& arguments);

@@ -2,20 +2,14 @@
 
 // The spellings and help of the commands in crypto.h. For main.cc alone: CLI11 is slow to compile.
 
-#include <CLI/CLI.hpp>
-#include <functional>
-
 #include "tools/cli/crypto.h"
+#include "tools/cli/spelling.h"
 
 namespace smgate::tools {
 
 class CryptoCommandLine {
  public:
-  /// Adds a subcommand with its name, summary, example and action.
-  using Add = std::function<CLI::App&(CLI::App&, const std::string&, const std::string&,
-                                      const std::string&, std::function<Status()>)>;
-
-  void add_to(CLI::App& app, Add add) {
+  void add_to(CLI::App& app, AddCommand add) {
     add_ = std::move(add);
     add_key(add_(app, "key", "Make, show and convert SM2 keys", "smgate key show key.pem", {}));
     add_sm2(add_(app, "sm2", "Encrypt, decrypt, sign and verify with SM2",
@@ -45,10 +39,6 @@ class CryptoCommandLine {
         ->type_name(listed);
   }
 
-  void add_json(CLI::App& command) {
-    command.add_flag("--json", arguments_.json, "Report as JSON");
-  }
-
   void add_key_input(CLI::App& command, const char* name, const char* help) {
     file(command, name, arguments_.key, help)->required();
     file(command, "--password-file", arguments_.password_file, "Its first line opens the key");
@@ -72,7 +62,7 @@ class CryptoCommandLine {
     CLI::App& show = add_command(key, "show", "Say what a key is, and print its public key",
                                  "--json key.pem", show_key);
     add_key_input(show, "FILE", "A key or certificate, in any form");
-    add_json(show);
+    add_json(show, arguments_.json);
 
     CLI::App& convert = add_command(key, "convert", "Write a key in another form",
                                     "key.pem --public --format raw", convert_key);
@@ -117,8 +107,8 @@ class CryptoCommandLine {
       choice(*command, "--encoding", arguments_.encoding, {"binary", "hex", "base64"},
              "How to write it (binary)");
     }
-    add_json(decrypt);
-    add_json(verify);
+    add_json(decrypt, arguments_.json);
+    add_json(verify, arguments_.json);
   }
 
   void add_paper(CLI::App& paper) {
@@ -129,10 +119,10 @@ class CryptoCommandLine {
     open.add_option("--in", arguments_.blocks, "SC, or its three blocks in order (stdin)")
         ->type_name("FILE");
     file(open, "--out", arguments_.out, "Save the message here, and print only the ACK");
-    add_json(open);
+    add_json(open, arguments_.json);
   }
 
-  Add add_;
+  AddCommand add_;
   CryptoArguments arguments_;
 };
 

@@ -9,6 +9,7 @@
 
 #include "tools/cli/admin_command_line.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/crypto_command_line.h"
 #include "tools/io/output.h"
 #include "tools/trial/demo.h"
 #include "tools/trial/load.h"
@@ -34,6 +35,7 @@ class CommandLine {
     add_rotate();
     add_send();
     add_recv();
+    crypto_.add_to(app_, std::bind_front(&CommandLine::add, this));
     add_sm3();
   }
 
@@ -252,6 +254,7 @@ class CommandLine {
   DemoOptions demo_;
   LoadOptions load_;
   AdminCommandLine admin_;
+  CryptoCommandLine crypto_;
   PartyArguments party_;
   std::string invitation_;
   TrustArguments trust_;
