@@ -22,6 +22,10 @@ declare -A groups=(
   [go]="golang-go=go protobuf-compiler=protoc ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
   [examples]="jq=jq python3=python3 python3-venv golang-go=go ca-certificates"
+  [fuzz]="clang-19=clang++-19 libclang-rt-19-dev llvm-19"
+  [peers]="
+    default-jdk-headless=javac libbcprov-java=/usr/share/java/bcprov.jar
+    libbcpkix-java=/usr/share/java/bcpkix.jar libbcutil-java=/usr/share/java/bcutil.jar"
   [bench]="python3=python3 python3-venv"
   [gpu]="
     hipcc=hipcc libamdhip64-dev rocm-device-libs llvm-15=llvm-objdump-15 python3=python3
@@ -51,6 +55,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   bench   what tools/bench.sh runs     java    a JDK and Maven
   gpu     hipcc, and nvcc in $cache/cuda
   examples  jq; and grpcurl and a Python with gRPC, in $cache/examples/bin
+  fuzz    clang and libFuzzer          peers   a JDK and Bouncy Castle
 END
 }
 
