@@ -7,7 +7,7 @@ source "$(dirname "$(readlink -f "$0")")/../../tools/common.sh"
 
 SMGATE_BINARY=$(realpath -m -- "${SMGATE_BINARY:-$root/build/smgate}")
 [[ -x $SMGATE_BINARY ]] || die "There is no gateway at $SMGATE_BINARY. Build it, or set SMGATE_BINARY."
-"$root/tools/setup.sh" java
+"$root/tools/setup.sh" java test
 cd "$root/sdk/java"
 
 # The run is too short to repay the optimising compiler.

@@ -76,6 +76,7 @@ class AttachmentsTest extends WithGateway {
   void filesLargerThanTheHeapGoBothWays() throws Exception {
     Path file = file((HEAP_MIB + 8) << 20);
     Fixtures.runJava(
+        0,
         root,
         "-Xmx" + HEAP_MIB + "m",
         "-XX:MaxDirectMemorySize=24m",

@@ -101,8 +101,8 @@ final class Fixtures {
     return Files.write(folder.resolve(size + ".bin"), content);
   }
 
-  /** Runs another JVM on this class path to a successful end, and gives what it printed. */
-  static String runJava(Path folder, String... arguments) throws Exception {
+  /** Runs another JVM on this class path to its end, and gives what it printed. */
+  static String runJava(int expectedStatus, Path folder, String... arguments) throws Exception {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:+UseSerialGC", "-cp", System.getProperty("java.class.path")));
@@ -117,7 +117,7 @@ final class Fixtures {
     try {
       int status = process.waitFor();
       String output = Files.readString(log);
-      assertEquals(0, status, output);
+      assertEquals(expectedStatus, status, output);
       return output;
     } finally {
       process.destroyForcibly();

@@ -95,6 +95,7 @@ class LoginTest extends WithGateway {
   void theExampleSendsItsMessage(@TempDir Path folder) throws Exception {
     String output =
         Fixtures.runJava(
+            0,
             folder,
             "-XX:TieredStopAtLevel=1",
             Path.of("examples/FirstMessage.java").toAbsolutePath().toString(),

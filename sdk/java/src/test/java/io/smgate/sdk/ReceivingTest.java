@@ -17,6 +17,7 @@ import io.smgate.v1.NoticeKind;
 import io.smgate.v1.OpenedMessage;
 import io.smgate.v1.Position;
 import io.smgate.v1.User;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -26,6 +27,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What is acknowledged, and what stays. */
 class ReceivingTest extends WithGateway {
@@ -177,7 +179,7 @@ class ReceivingTest extends WithGateway {
   }
 
   @Test
-  void onlyOneMayReceiveAtATime() throws Exception {
+  void onlyOneThreadOrProcessMayReceiveAtATime(@TempDir Path out) throws Exception {
     alice.send(text("bob", ""));
     Mail mail = new Mail();
     Future<?> receiving = mail.listen(bob);
@@ -185,6 +187,9 @@ class ReceivingTest extends WithGateway {
     Device twin = office().reload(bob, Fixtures.defaults());
 
     assertRefused("ALREADY_RECEIVING", () -> Mail.of(twin));
+    String folder = office().folder(bob.address()).toString();
+    String said = Fixtures.runJava(1, out, Peer.class.getName(), "recv", folder, ".");
+    assertTrue(said.contains("[ALREADY_RECEIVING]"), said);
 
     bob.close();
     receiving.get();
