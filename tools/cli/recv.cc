@@ -19,7 +19,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr Reason kInterrupted{Code::kCancelled, "INTERRUPTED"};
 
-Json to_json(const sdk::Address& address) {
+Json json_of(const sdk::Address& address) {
   return {{"user", address.user}, {"device", address.device}};
 }
 
@@ -86,7 +86,7 @@ class Display {
   Status show(const sdk::Receipt& receipt) const {
     if (json_) {
       return print_line(
-          {{"type", "receipt"}, {"id", to_hex(receipt.id)}, {"from", to_json(receipt.from)}});
+          {{"type", "receipt"}, {"id", to_hex(receipt.id)}, {"from", json_of(receipt.from)}});
     }
     return print(fmt::format("{}  receipt: {} opened {}\n", to_text(system_time()),
                              to_string(receipt.from), to_hex(receipt.id)));
@@ -98,7 +98,7 @@ class Display {
     if (json_) {
       return print_line({{"type", "notice"},
                          {"id", to_hex(notice.id)},
-                         {"device", to_json(notice.device)},
+                         {"device", json_of(notice.device)},
                          {"kind", expired    ? "expired"
                                   : unopened ? "cannot_open"
                                              : "other"}});
@@ -122,7 +122,7 @@ class Display {
     miss(error);
     if (!json_) return {};
     return print_line({{"type", "unreadable"},
-                       {"from", to_json(mail.from)},
+                       {"from", json_of(mail.from)},
                        {"reason", error.reason},
                        {"kept", mail.kept}});
   }
@@ -169,7 +169,7 @@ class Display {
     }
     return print_line({{"type", "message"},
                        {"id", to_hex(message.id)},
-                       {"from", to_json(message.from)},
+                       {"from", json_of(message.from)},
                        {"to", message.to},
                        {"group", message.group},
                        {"role", spelling_of(message.role)},
