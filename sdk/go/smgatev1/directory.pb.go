@@ -238,8 +238,8 @@ type User struct {
 	Devices []*Device `protobuf:"bytes,2,rep,name=devices,proto3" json:"devices,omitempty"`
 	// It can neither log in nor send.
 	Suspended bool `protobuf:"varint,3,opt,name=suspended,proto3" json:"suspended,omitempty"`
-	// Nothing is left of it but its devices' names and public signing keys, so that mail which it sent
-	// still verifies. PutUsers may give the id to a new user, who inherits only those revoked devices.
+	// Nothing is left of it but its devices' names and public keys, so that mail which it sent still
+	// verifies. PutUsers may give the id to a new user, who inherits only those revoked devices.
 	Deleted       bool `protobuf:"varint,4,opt,name=deleted,proto3" json:"deleted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -962,7 +962,7 @@ func (x *ListUsersRequest) GetPageToken() string {
 // The result of ListUsers.
 type ListUsersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// This page.
+	// This page. It ends early rather than grow past 1 MiB.
 	Users []*User `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`

@@ -44,17 +44,21 @@ const (
 //
 // One tenant's users, devices, public keys and groups. The token picks the tenant; on the admin
 // address the operator names it in the `smgate-tenant-bin` metadata.
+//
+// A response stays within 4 MiB. Past that, an item that was changed comes back as its id alone, or
+// empty, and one that was looked up as TOO_LARGE.
 type DirectoryServiceClient interface {
 	// Creates the users and devices that do not exist yet. Idempotent. Needs SCOPE_DIRECTORY.
 	PutUsers(ctx context.Context, in *PutUsersRequest, opts ...grpc.CallOption) (*PutUsersResponse, error)
 	// Fetches users' devices and keys. Any of the tenant's tokens may call it.
 	LookUpUsers(ctx context.Context, in *LookUpUsersRequest, opts ...grpc.CallOption) (*LookUpUsersResponse, error)
-	// Lists the users that the token covers, in order of id. Needs SCOPE_DIRECTORY.
+	// Lists the users that the token covers, but not deleted ones, in order of id. Needs
+	// SCOPE_DIRECTORY.
 	ListUsers(ctx context.Context, in *ListUsersRequest, opts ...grpc.CallOption) (*ListUsersResponse, error)
 	// Lets a new device enrol itself, and voids any earlier invitation for it. Needs SCOPE_DIRECTORY.
 	CreateInvitation(ctx context.Context, in *CreateInvitationRequest, opts ...grpc.CallOption) (*CreateInvitationResponse, error)
 	// Shuts a device out for good and closes its streams, or withdraws its invitation. Idempotent.
-	// Needs SCOPE_DIRECTORY.
+	// Needs SCOPE_DIRECTORY, and for an archive a token with no user list.
 	RevokeDevice(ctx context.Context, in *RevokeDeviceRequest, opts ...grpc.CallOption) (*RevokeDeviceResponse, error)
 	// Gives a device new keys. Its waiting mail still opens. Idempotent. Needs the device's own token
 	// or SCOPE_DIRECTORY.
@@ -282,17 +286,21 @@ type DirectoryService_WatchDirectoryClient = grpc.ServerStreamingClient[WatchDir
 //
 // One tenant's users, devices, public keys and groups. The token picks the tenant; on the admin
 // address the operator names it in the `smgate-tenant-bin` metadata.
+//
+// A response stays within 4 MiB. Past that, an item that was changed comes back as its id alone, or
+// empty, and one that was looked up as TOO_LARGE.
 type DirectoryServiceServer interface {
 	// Creates the users and devices that do not exist yet. Idempotent. Needs SCOPE_DIRECTORY.
 	PutUsers(context.Context, *PutUsersRequest) (*PutUsersResponse, error)
 	// Fetches users' devices and keys. Any of the tenant's tokens may call it.
 	LookUpUsers(context.Context, *LookUpUsersRequest) (*LookUpUsersResponse, error)
-	// Lists the users that the token covers, in order of id. Needs SCOPE_DIRECTORY.
+	// Lists the users that the token covers, but not deleted ones, in order of id. Needs
+	// SCOPE_DIRECTORY.
 	ListUsers(context.Context, *ListUsersRequest) (*ListUsersResponse, error)
 	// Lets a new device enrol itself, and voids any earlier invitation for it. Needs SCOPE_DIRECTORY.
 	CreateInvitation(context.Context, *CreateInvitationRequest) (*CreateInvitationResponse, error)
 	// Shuts a device out for good and closes its streams, or withdraws its invitation. Idempotent.
-	// Needs SCOPE_DIRECTORY.
+	// Needs SCOPE_DIRECTORY, and for an archive a token with no user list.
 	RevokeDevice(context.Context, *RevokeDeviceRequest) (*RevokeDeviceResponse, error)
 	// Gives a device new keys. Its waiting mail still opens. Idempotent. Needs the device's own token
 	// or SCOPE_DIRECTORY.
