@@ -93,6 +93,22 @@ func TestWorkersShareAFeedAndKeepEachMailboxInOrder(t *testing.T) {
 	w.equal(got, want)
 }
 
+func TestAnAppsAcknowledgementMakesRoomInAFeed(t *testing.T) {
+	w := newWorld(t, `limits.max_window = 2`)
+	alice, bob := w.enrol("alice"), w.enrol("bob")
+	messages, lines := numbered("bob", 5)
+	w.sendAll(alice, messages)
+	carried, got := make(chan *pb.Delivery, len(messages)), new(mail)
+	w.background(func(ctx context.Context) error {
+		return w.backend.Receive(ctx, Subscription{Feed: "carriers"}, func(d *pb.Delivery) error { carried <- d; return ErrKeep })
+	})
+	for range messages {
+		acks := must(bob.Open(w.ctx, []*pb.Delivery{next(w, carried)}, got.handlers()))
+		check(w.backend.Acknowledge(w.ctx, bob.address, acks...))
+	}
+	w.equal(got.lines, lines)
+}
+
 func next[T any](w *world, values <-chan T) (value T) {
 	w.Helper()
 	select {

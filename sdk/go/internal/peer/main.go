@@ -14,7 +14,7 @@ import (
 	smgate "smgate/sdk/go"
 )
 
-var errUsage = errors.New("usage: peer enrol|send|rotate|recv DIR ...")
+var errUsage = errors.New("usage: peer enrol|send|rotate|recv DIR [ARGUMENT...]")
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {
