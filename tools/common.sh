@@ -54,10 +54,13 @@ configure() {
     ${SMGATE_WERROR:+"-DSMGATE_WERROR=$SMGATE_WERROR"} >&2
 }
 
-# build_and_test PRESET [CTEST ARGUMENT...]
-build_and_test() (
-  cd "$root" &&
-    configure "$1" &&
-    cmake --build --preset "$1" --parallel "$(job_count)" &&
-    ctest --parallel "$(job_count)" --preset "$@"
+# build_preset PRESET
+build_preset() (
+  cd "$root" && configure "$1" && cmake --build --preset "$1" --parallel "$(job_count)"
 )
+
+# test_preset PRESET [CTEST ARGUMENT...]
+test_preset() (cd "$root" && ctest --parallel "$(job_count)" --preset "$@")
+
+# build_and_test PRESET [CTEST ARGUMENT...]
+build_and_test() { build_preset "$1" && test_preset "$@"; }

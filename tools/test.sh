@@ -1,9 +1,30 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds everything, and runs the tests. Arguments go to ctest:
+# Installs what is missing, builds everything, and runs the tests. Other arguments go to ctest:
 #   tools/test.sh -R Envelope
+#   tools/test.sh --all          also the Java and Go SDKs, and the tests across SDKs
 set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
+cd "$root"
 
-"$root/tools/setup.sh" build test
-build_and_test release "$@"
+suites=()
+ctest_arguments=()
+for argument; do
+  if [[ $argument == --all ]]; then
+    suites=(sdk/java sdk/go tests/interop)
+  else
+    ctest_arguments+=("$argument")
+  fi
+done
+
+tools/setup.sh build test
+build_preset release
+
+# A failed suite does not stop the rest, so one run shows all that is wrong.
+failed=()
+test_preset release "${ctest_arguments[@]}" || failed+=(ctest)
+for suite in "${suites[@]}"; do
+  printf '\n--- %s\n' "$suite"
+  "$suite/check.sh" || failed+=("$suite")
+done
+((${#failed[@]} == 0)) || die "Tests failed: ${failed[*]}"
