@@ -1,4 +1,4 @@
-"""docs/envelope.md, attachments.md and login.md, implemented a second time to hold the SDKs to them.
+"""docs/envelope.md, attachments.md and login.md, implemented again to hold the SDKs to them.
 
 write-vectors    rewrites docs/vectors/
 check-vectors    fails unless docs/vectors/ and the pages' examples are what this script makes
