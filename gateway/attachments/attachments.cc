@@ -1,6 +1,7 @@
 #include "gateway/attachments/attachments.h"
 
 #include "envelope/header.h"
+#include "gateway/attachments/allocator.h"
 #include "gateway/refusals.h"
 
 namespace smgate::gateway {
@@ -42,9 +43,10 @@ Attachments::Attachments(const Context& context, WorkerPool& workers, BlockingPo
       budget_(context.config.limits.tenant_buffer_bytes, kBufferBytesPerDevice),
       checks_(workers, batch_limits(context), [this](std::span<Check> batch) {
         std::vector<ChunkRun*> runs;
+        runs.reserve(batch.size());
         for (const Check& item : batch) runs.push_back(item.run);
         check_runs(context_.engine, runs);
-        for (const Check& item : batch) item.then();
+        for (Check& item : batch) porters_.post(item.tenant, std::move(item.then));
       }) {}
 
 template <class T>
@@ -93,12 +95,10 @@ void Attachments::put_chunks(const Caller& caller, const v1::PutChunksRequest& r
                              const Done<v1::PutChunksResponse>& done) {
   const Result<TransferRef> admitted = admit_chunks(caller, request);
   if (!admitted) return done(admitted.error());
-  const TransferRef& transfer = *admitted;
-  const auto store = [=, this, &request] {
+  check(*caller.tenant, *admitted, [=, this, &request, transfer = *admitted] {
     auto response = noted(store_chunks(caller, request, transfer->run));
     done(reply_with(std::move(response), std::exchange(transfer->lease, {})));
-  };
-  check(*caller.tenant, transfer, [=, this] { porters_.post(caller.tenant->id(), store); });
+  });
 }
 
 Result<Attachments::TransferRef> Attachments::admit_chunks(
@@ -147,10 +147,10 @@ Result<v1::PutChunksResponse> Attachments::store_chunks(const Caller& caller,
 void Attachments::get_chunks(const Caller& caller, const v1::GetChunksRequest& request,
                              const Done<v1::GetChunksResponse>& done) {
   const auto work = [=, this, &request] {
+    share_arena();
     const Result<TransferRef> loaded = noted(load_chunks(caller, request));
     if (!loaded) return done(loaded.error());
-    const TransferRef& transfer = *loaded;
-    check(*caller.tenant, transfer, [=, this] {
+    check(*caller.tenant, *loaded, [=, this, transfer = *loaded] {
       if (const std::optional<uint32_t> broken = transfer->run.first_broken) {
         report_damage(context_, *caller.tenant, transfer->blob, "chunk " + std::to_string(*broken));
         return done(reason::kDamaged("Chunk " + std::to_string(*broken) +
@@ -197,7 +197,12 @@ Result<Attachments::TransferRef> Attachments::load_chunks(
 void Attachments::check(const Tenant& tenant, const TransferRef& transfer, Task then) {
   size_t bytes = 0;
   for (const v1::Chunk& chunk : *transfer->run.chunks) bytes += chunk.ciphertext().size();
-  checks_.add(tenant.share(), {{{&transfer->run, std::move(then)}, engine_cost(bytes)}});
+  Task on_porter = [then = std::move(then)] {
+    share_arena();
+    then();
+  };
+  checks_.add(tenant.share(),
+              {{{tenant.id(), &transfer->run, std::move(on_porter)}, engine_cost(bytes)}});
 }
 
 Result<MailboxId> Attachments::acting_as(const Caller& caller, const v1::Address& address) const {

@@ -40,6 +40,7 @@ class Attachments {
   struct Transfer;
   using TransferRef = std::shared_ptr<Transfer>;
   struct Check {
+    TenantId tenant{};
     ChunkRun* run = nullptr;
     Task then;  ///< Keeps the run alive.
   };
@@ -52,7 +53,7 @@ class Attachments {
                                              const ChunkRun& run) const;
   Result<TransferRef> load_chunks(const Caller& caller, const v1::GetChunksRequest& request) const;
 
-  /// Checks the transfer's digests, and goes on with `then` on the crypto pool.
+  /// Checks the transfer's digests on the crypto pool, and goes on with `then` on a porter.
   void check(const Tenant& tenant, const TransferRef& transfer, Task then);
   /// The mailbox of a device that the caller may act as, and that is in good standing.
   Result<MailboxId> acting_as(const Caller& caller, const v1::Address& address) const;

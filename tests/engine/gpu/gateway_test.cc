@@ -58,6 +58,27 @@ TEST_F(GpuGateway, CopiesCiphertextToADeviceAndNoPlaintextOrKey) {
   EXPECT_EQ(copied.find("smgate/v1/key"), Bytes::npos);
 }
 
+TEST_F(GpuGateway, ChecksUploadsAndScrubsOnTheDevices) {
+  const ScratchDir scratch;
+  const std::filesystem::path file = scratch.path() / "file";
+  must(write_private_file(file, Bytes(70'000, 'x'), IfExists::kFail));
+  runtime.record_copies();
+  must(acme.alice.attachments().upload(file));
+  const std::filesystem::path stored =
+      *std::filesystem::directory_iterator(acme.gateway.data_dir() / "store" / "attachments");
+  Bytes chunks = must(read_file(stored));
+  EXPECT_NE(runtime.copied().find(chunks.substr(0, 1000)), Bytes::npos);
+
+  acme.gateway.kill();
+  chunks.front() ^= 1;
+  must(write_private_file(stored, chunks, IfExists::kReplace));
+  acme.gateway.restart();
+  ASSERT_TRUE(eventually([&] { return stats().faults().contains("damaged_attachment"); }));
+  EXPECT_NE(runtime.copied().find(chunks.substr(0, 1000)), Bytes::npos);
+  EXPECT_TRUE(mentions(acme.gateway.log(), "is damaged in the store: chunk 0"));
+  EXPECT_EQ(stats().faults().size(), 1U);
+}
+
 class GpuGatewayFault : public GpuGateway,
                         public testing::WithParamInterface<std::pair<const char*, const char*>> {};
 
