@@ -101,6 +101,12 @@ Result<v1::UpdateTenantResponse> Administration::update_tenant(
   return response;
 }
 
+Result<v1::DeleteTenantResponse> Administration::delete_tenant(
+    const v1::DeleteTenantRequest& request) const {
+  SMGATE_TRY(tenants_.remove(request.name()));
+  return v1::DeleteTenantResponse();
+}
+
 Result<v1::CreateTokenResponse> Administration::create_token(
     const v1::CreateTokenRequest& request) const {
   SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));

@@ -15,6 +15,7 @@ class Administration {
   Result<v1::CreateTenantResponse> create_tenant(const v1::CreateTenantRequest& request) const;
   Result<v1::ListTenantsResponse> list_tenants(const v1::ListTenantsRequest& request) const;
   Result<v1::UpdateTenantResponse> update_tenant(const v1::UpdateTenantRequest& request) const;
+  Result<v1::DeleteTenantResponse> delete_tenant(const v1::DeleteTenantRequest& request) const;
   Result<v1::CreateTokenResponse> create_token(const v1::CreateTokenRequest& request) const;
   Result<v1::ListTokensResponse> list_tokens(const v1::ListTokensRequest& request) const;
   Result<v1::RevokeTokenResponse> revoke_token(const v1::RevokeTokenRequest& request) const;

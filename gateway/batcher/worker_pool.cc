@@ -57,6 +57,11 @@ void Strand::post(Task task) {
   pool_.post([this] { run(); });
 }
 
+bool Strand::is_idle() {
+  const std::scoped_lock lock(mutex_);
+  return !scheduled_;
+}
+
 void Strand::run() {
   std::vector<Task> tasks;
   {

@@ -36,12 +36,14 @@ class WorkerPool {
 };
 
 /// Runs tasks on a pool one at a time, in order, so that what they touch needs no lock.
-/// Thread-safe. The pool must stop before the strand is destroyed.
+/// Thread-safe. It may be destroyed once the pool has stopped, or when it is idle and nobody can
+/// post.
 class Strand {
  public:
   explicit Strand(WorkerPool& pool) : pool_(pool) {}
 
   void post(Task task);
+  bool is_idle();
 
  private:
   void run();

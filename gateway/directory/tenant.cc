@@ -124,13 +124,26 @@ void Tenant::announce_revocation() {
 }
 
 Status Tenants::load() {
-  return deployment_.load(RecordKind::kTenant, [this](uint64_t id, ByteView bytes) -> Status {
+  std::vector<TenantId> half_deleted;
+  const auto visit = [&](uint64_t id, ByteView bytes) -> Status {
     SMGATE_ASSIGN(auto record, parse_record<records::Tenant>(bytes));
+    if (record.deleted()) {
+      half_deleted.push_back(TenantId{id});
+      return {};
+    }
     const auto data_key = take_secret<DataKey>(*record.mutable_data_key());
     if (!data_key) return unreadable_record();
     SMGATE_TRY(install(TenantId{id}, settings_in(record), *data_key));
     return {};
-  });
+  };
+  SMGATE_TRY(deployment_.load(RecordKind::kTenant, visit));
+  for (const TenantId id : half_deleted) {
+    // The other tenants need not wait for this to succeed.
+    if (const Status erased = erase(id); !erased) {
+      context_.counters.fault("sweep_failed", erased.error().message);
+    }
+  }
+  return {};
 }
 
 Result<TenantRef> Tenants::create(v1::Tenant settings) {
@@ -162,6 +175,35 @@ Result<TenantRef> Tenants::update(const v1::UpdateTenantRequest& request) {
   const std::scoped_lock settings_lock(tenant->settings_mutex_);
   tenant->settings_ = settings_in(record_of(settings));
   return tenant;
+}
+
+Status Tenants::remove(std::string_view name) {
+  const std::scoped_lock lock(create_mutex_);
+  SMGATE_ASSIGN(const TenantRef tenant, find(name));
+  {
+    const Turns::Turn turn = tenant->turns().wait();
+    // This replaces its data key, so from here on nothing of it can be read, whatever happens.
+    records::Tenant tombstone;
+    tombstone.set_deleted(true);
+    SMGATE_TRY(deployment_.write(
+        {RecordKind::kTenant, number_of(tenant->id()), tombstone.SerializeAsString()}));
+    tenant->vault_.close();
+    const std::unique_lock maps_lock(mutex_);
+    by_name_.erase(tenant->name());
+    by_id_.erase(tenant->id());
+  }
+  tenant->announce_revocation();
+  log::info("Deleted tenant \"" + tenant->name() + "\"");
+  const Status erased = erase(tenant->id());
+  if (erased) return {};
+  return reason::kStoreFailed(
+      "The tenant is deleted, but its data will be removed only at the next start. " +
+      erased.error().message);
+}
+
+Status Tenants::erase(TenantId id) {
+  SMGATE_TRY(context_.store.erase(id));
+  return deployment_.write({RecordKind::kTenant, number_of(id), std::nullopt});
 }
 
 Status Tenants::save(TenantId id, const v1::Tenant& settings, const DataKey& data_key) {

@@ -94,6 +94,8 @@ class Tenants {
   Result<TenantRef> create(v1::Tenant settings);
   /// Blocks until the change is on disk.
   Result<TenantRef> update(const v1::UpdateTenantRequest& request);
+  /// Blocks until all its data has gone. Its memory goes with the last reference to it.
+  Status remove(std::string_view name);
 
   Result<TenantRef> find(std::string_view name) const;
   /// Null if there is none.
@@ -102,6 +104,8 @@ class Tenants {
 
  private:
   Status save(TenantId id, const v1::Tenant& settings, const DataKey& data_key);
+  /// Removes the data of a tenant whose record says that it is deleted, and then that record.
+  Status erase(TenantId id);
   Result<TenantRef> install(TenantId id, v1::Tenant settings, const DataKey& data_key);
 
   const Context& context_;

@@ -34,13 +34,20 @@ class Listener {
 };
 
 /// The one owner of a tenant's live state: its streams, and its commits. All of it is touched only
-/// on the mailroom's strand, so `post` is the only call that other threads may make.
+/// on the mailroom's strand, so `post` and `is_abandoned` are the only calls that other threads may
+/// make.
 class Mailroom {
  public:
   Mailroom(Workshop& workshop, TenantRef tenant);
   ~Mailroom();
 
   void post(Task task) { strand_.post(std::move(task)); }
+
+  /// Whether it may be destroyed. Whoever can reach a mailroom holds its tenant, be it a stream or
+  /// a caller, and nobody new can get hold of a tenant that has been deleted.
+  bool is_abandoned() {
+    return tenant_->is_deleted() && tenant_.use_count() == 1 && strand_.is_idle();
+  }
 
   /// Runs `task` on a thread that may wait for the store.
   void post_read(Task task) { workshop_.readers.post(tenant_->id(), std::move(task)); }

@@ -86,6 +86,7 @@ void Relay::watch() {
       log::info("There is free space again; accepting mail");
     }
   }
+  close_abandoned_mailrooms();
   tell_mailrooms(&Mailroom::tick);
 }
 
@@ -99,6 +100,15 @@ Mailroom& Relay::mailroom_of(const TenantRef& tenant) {
   std::unique_ptr<Mailroom>& mailroom = mailrooms_[tenant->id()];
   if (!mailroom) mailroom = std::make_unique<Mailroom>(workshop_, tenant);
   return *mailroom;
+}
+
+void Relay::close_abandoned_mailrooms() {
+  std::vector<std::unique_ptr<Mailroom>> abandoned;  // Freed after the lock, as that takes time.
+  const std::scoped_lock lock(mutex_);
+  for (auto& [tenant, mailroom] : mailrooms_) {
+    if (mailroom->is_abandoned()) abandoned.push_back(std::move(mailroom));
+  }
+  std::erase_if(mailrooms_, [](const auto& entry) { return !entry.second; });
 }
 
 void Relay::tell_mailrooms(void (Mailroom::*action)()) {

@@ -34,10 +34,11 @@ class Relay {
 
  private:
   Mailroom& mailroom_of(const TenantRef& tenant);
+  void close_abandoned_mailrooms();
   void tell_mailrooms(void (Mailroom::*action)());
 
   Workshop workshop_;
-  std::mutex mutex_;  ///< Guards the map. A mailroom, once made, lasts as long as the relay.
+  std::mutex mutex_;  ///< Guards the map. A mailroom lasts until it is abandoned.
   std::unordered_map<TenantId, std::unique_ptr<Mailroom>> mailrooms_;
 };
 

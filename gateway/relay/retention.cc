@@ -55,6 +55,7 @@ Status Retention::forget(const std::stop_token& stop) const {
   std::deque<TenantRef> unswept(tenants.begin(), tenants.end());
   for (; !unswept.empty() && !stop.stop_requested(); unswept.pop_front()) {
     const Result<bool> more = sweep(unswept.front(), stop);
+    if (unswept.front()->is_deleted()) continue;
     if (!more) {
       context_.counters.fault("sweep_failed", more.error().message);
     } else if (*more) {

@@ -25,6 +25,11 @@ class AdminRpc final : public v1::AdminService::CallbackService {
     return run(call, core_.clerks, &Administration::update_tenant, in, out);
   }
 
+  Unary* DeleteTenant(Call* call, const v1::DeleteTenantRequest* in,
+                      v1::DeleteTenantResponse* out) override {
+    return run(call, core_.clerks, &Administration::delete_tenant, in, out);
+  }
+
   Unary* CreateToken(Call* call, const v1::CreateTokenRequest* in,
                      v1::CreateTokenResponse* out) override {
     return run(call, core_.clerks, &Administration::create_token, in, out);

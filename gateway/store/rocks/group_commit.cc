@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include <unordered_set>
-
 #include "base/reasons.h"
 
 namespace smgate::gateway::rocks {
@@ -57,7 +55,11 @@ void GroupCommit::write(std::vector<Change>& group) {
   batch_.Clear();
   std::vector<Status> staged;
   staged.reserve(group.size());
-  for (Change& change : group) staged.push_back(change.stage(batch_));
+  for (Change& change : group) {
+    staged.push_back(retired_.contains(change.tenant)
+                         ? reason::kUnknownTenant("The tenant has been deleted.")
+                         : change.stage(batch_));
+  }
 
   Status written;
   if (batch_.Count() > 0) {

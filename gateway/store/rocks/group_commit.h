@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <unordered_set>
 
 #include "gateway/store/rocks/database.h"
 
@@ -29,13 +30,17 @@ class GroupCommit {
   /// Both of the change's functions run on the commit thread.
   void append(Change change);
 
+  /// Refuses the tenant's changes from now on. Call it on the commit thread.
+  void retire(TenantId tenant) { retired_.insert(tenant); }
+
  private:
   void run();
   std::vector<Change> take_group();
   void write(std::vector<Change>& group);
 
   Database& database_;
-  rocksdb::WriteBatch batch_;  ///< The commit thread's; kept for its buffer.
+  rocksdb::WriteBatch batch_;             ///< The commit thread's; kept for its buffer.
+  std::unordered_set<TenantId> retired_;  ///< The commit thread's.
 
   std::mutex mutex_;  ///< Guards the two below.
   std::deque<Change> waiting_;

@@ -25,8 +25,10 @@ inline Bytes head(TenantId tenant) {
 
 inline Bytes version(TenantId tenant) { return ByteWriter().u8('V').u64(number_of(tenant)).take(); }
 
+inline Bytes records(TenantId tenant) { return ByteWriter().u8('R').u64(number_of(tenant)).take(); }
+
 inline Bytes records(TenantId tenant, RecordKind kind) {
-  return ByteWriter().u8('R').u64(number_of(tenant)).u8(static_cast<uint8_t>(kind)).take();
+  return ByteWriter().raw(records(tenant)).u8(static_cast<uint8_t>(kind)).take();
 }
 
 inline Bytes record(TenantId tenant, RecordKind kind, uint64_t id) {

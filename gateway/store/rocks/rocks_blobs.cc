@@ -173,6 +173,17 @@ Result<SweptBlobs> RocksBlobs::sweep(TenantId tenant, const BlobSweep& rules) {
   return result;
 }
 
+Status RocksBlobs::forget(TenantId tenant) {
+  TenantBlobs& blobs = catalogue_.of(tenant);
+  std::unique_lock lock(blobs.mutex);
+  const BlobIndex index = std::exchange(blobs.index, {});
+  lock.unlock();
+  for (const auto& [id, entry] : index.entries()) {
+    SMGATE_TRY(files_.remove(BlobFiles::name_of(tenant, entry.blob)));
+  }
+  return {};
+}
+
 bool RocksBlobs::review(TenantId tenant, const BlobIndex::Entry& entry, const BlobSweep& rules,
                         BlobPlan& plan) const {
   const Blob& blob = entry.blob;

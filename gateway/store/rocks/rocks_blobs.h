@@ -30,6 +30,9 @@ class RocksBlobs final : public BlobStore {
                                  size_t count) const override;
   Result<SweptBlobs> sweep(TenantId tenant, const BlobSweep& rules) override;
 
+  /// Empties the index, and removes the files, of a tenant that has been erased and retired.
+  Status forget(TenantId tenant);
+
  private:
   /// Has the commit thread decide on a plan, write it, and apply it, and waits for that.
   Status change(TenantId tenant, const std::function<Status(BlobPlan&)>& decide);

@@ -311,6 +311,12 @@ void RocksMail::raise_purge_floor(Time floor, Completion<void> done) {
   commits_.append({kDeployment, stage, std::move(finish)});
 }
 
+void RocksMail::forget(TenantId tenant) {
+  TenantMail& mail = mail_of(tenant);
+  const std::scoped_lock lock(mail.mutex);
+  mail.index = {};
+}
+
 RocksMail::TenantMail& RocksMail::mail_of(TenantId tenant) const {
   const std::scoped_lock lock(mutex_);
   return tenants_[tenant];

@@ -34,6 +34,9 @@ class RocksMail final : public MailStore {
   /// The size of all the tenants' bundles.
   uint64_t disk_bytes() const;
 
+  /// Empties the index of a tenant that has been erased. Call it on the commit thread.
+  void forget(TenantId tenant);
+
  private:
   struct TenantMail {
     /// Only the commit thread changes `index`, so it alone may read it without this.

@@ -1,5 +1,7 @@
 #include "gateway/store/rocks/rocks_store.h"
 
+#include "base/await.h"
+#include "gateway/store/rocks/erasure.h"
 #include "gateway/store/rocks/reclaimer.h"
 #include "gateway/store/rocks/rocks_blobs.h"
 #include "gateway/store/rocks/rocks_mail.h"
@@ -27,6 +29,23 @@ class RocksStore final : public Store {
 
   Status reclaim(const std::stop_token& stop) override {
     return reclaimer_.run(mail_.disk_bytes(), stop);
+  }
+
+  Status erase(TenantId tenant) override {
+    const auto stage = [&](rocksdb::WriteBatch& batch) {
+      rocks::delete_keys_of(*database_, tenant, batch);
+      return Status();
+    };
+    SMGATE_TRY(await<Status>([&](const auto& done) {
+      const auto finish = [this, tenant, done](const Status& status) {
+        commits_->retire(tenant);
+        mail_.forget(tenant);
+        done(status);
+      };
+      commits_->append({tenant, stage, finish});
+    }));
+    SMGATE_TRY(blobs_.forget(tenant));
+    return rocks::purge_files_of(*database_, tenant);
   }
 
   uint64_t free_bytes() const override {

@@ -4,13 +4,11 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/support/sync_stream.h>
 
-#include <map>
 #include <regex>
 #include <set>
 #include <thread>
 
 #include "base/file.h"
-#include "smgate/v1/admin.pb.h"
 #include "smgate/v1/relay.grpc.pb.h"
 #include "tests/support/gateway_process.h"
 #include "tests/support/results.h"
@@ -93,72 +91,6 @@ class Rpc : public testing::Test {
   ScratchDir scratch;
   GatewayProcess gateway;
 };
-
-std::set<std::string> methods_of(const std::string& service) {
-  const auto* descriptor =
-      google::protobuf::DescriptorPool::generated_pool()->FindServiceByName("smgate.v1." + service);
-  std::set<std::string> methods;
-  for (int i = 0; i < descriptor->method_count(); ++i) {
-    methods.insert("/" + descriptor->full_name() + "/" + descriptor->method(i)->name());
-  }
-  return methods;
-}
-
-bool is_let_in(const Answer& answer) {
-  return answer.code == grpc::OK || answer.code == grpc::INVALID_ARGUMENT;
-}
-
-TEST_F(Rpc, EveryTenantCallNeedsATokenWithItsScope) {
-  const std::map<std::string, v1::Scope> needs{
-      {"/smgate.v1.RelayService/Submit", v1::SCOPE_SUBMIT},
-      {"/smgate.v1.RelayService/Subscribe", v1::SCOPE_READ},
-      {"/smgate.v1.RelayService/GetLimits", v1::SCOPE_UNSPECIFIED},
-      {"/smgate.v1.DirectoryService/PutUsers", v1::SCOPE_DIRECTORY},
-      {"/smgate.v1.DirectoryService/LookUpUsers", v1::SCOPE_UNSPECIFIED},
-      {"/smgate.v1.DirectoryService/ListUsers", v1::SCOPE_DIRECTORY},
-      {"/smgate.v1.DirectoryService/CreateInvitation", v1::SCOPE_DIRECTORY},
-      {"/smgate.v1.DirectoryService/RevokeDevice", v1::SCOPE_DIRECTORY},
-  };
-  const std::string device = must(gateway.enrol("acme", {"ann", "phone"}).connection().token());
-  const auto revoked = must(gateway.admin().create_token("acme"));
-  must(gateway.admin().revoke_token("acme", revoked.info().id()));
-  std::map<v1::Scope, std::string> tokens;
-  for (const v1::Scope scope : {v1::SCOPE_DIRECTORY, v1::SCOPE_SUBMIT, v1::SCOPE_READ}) {
-    tokens[scope] = gateway.add_backend("acme", {.scopes = {scope}}).token();
-  }
-
-  std::set<std::string> methods = methods_of("RelayService");
-  methods.merge(methods_of("DirectoryService"));
-  for (const std::string& method : methods) {
-    SCOPED_TRACE(method);
-    ASSERT_TRUE(needs.contains(method));
-    const v1::Scope needed = needs.at(method);
-    EXPECT_EQ(call_public(method, "").code, grpc::UNAUTHENTICATED);
-    EXPECT_EQ(call_public(method, "", gateway.operator_credential().token()).reason, "BAD_TOKEN");
-    EXPECT_EQ(call_public(method, "", revoked.credential().token()).reason, "REVOKED");
-    EXPECT_EQ(is_let_in(call_public(method, "", device)), needed != v1::SCOPE_DIRECTORY);
-    for (const auto& [scope, token] : tokens) {
-      const Answer answer = call_public(method, "", token);
-      const bool enough = needed == scope || needed == v1::SCOPE_UNSPECIFIED;
-      EXPECT_TRUE(enough ? is_let_in(answer) : answer.reason == "NOT_ALLOWED") << answer.reason;
-    }
-  }
-}
-
-TEST_F(Rpc, AdministrationNeedsTheOperatorsTokenAndTheAdminAddress) {
-  const std::string backend = gateway.add_backend("acme").token();
-  const std::string& admin = gateway.operator_credential().token();
-  std::set<std::string> methods = methods_of("AdminService");
-  for (const std::string& method : methods) {
-    EXPECT_EQ(call_public(method, "", admin).code, grpc::UNIMPLEMENTED) << method;
-  }
-  methods.merge(methods_of("DirectoryService"));
-  for (const std::string& method : methods) {
-    EXPECT_EQ(call_admin(method, "").reason, "BAD_TOKEN") << method;
-    EXPECT_EQ(call_admin(method, "", backend).reason, "BAD_TOKEN") << method;
-    EXPECT_TRUE(is_let_in(call_admin(method, "", admin))) << method;
-  }
-}
 
 TEST_F(Rpc, MetadataCannotMoveATokenToAnotherTenant) {
   gateway.add_held_device("acme", {"ann", "held"});

@@ -1,0 +1,58 @@
+#include "gateway/store/rocks/erasure.h"
+
+#include "base/reasons.h"
+#include "gateway/store/rocks/keys.h"
+
+namespace smgate::gateway::rocks {
+namespace {
+
+/// The keys that start with `prefix`.
+struct KeyRange {
+  Family* family = nullptr;
+  Bytes prefix;
+
+  /// Longer than any key, and so after them all.
+  Bytes end() const { return prefix + Bytes(64, '\xff'); }
+};
+
+std::vector<KeyRange> ranges_of(const Database& database, TenantId tenant) {
+  std::vector<KeyRange> ranges{{database.meta(), key::head(tenant)},
+                               {database.meta(), key::version(tenant)},
+                               {database.meta(), key::records(tenant)}};
+  // In every other family a key starts with its tenant.
+  for (Family* family : database.families()) {
+    if (family != database.meta()) ranges.push_back({family, encode_number(number_of(tenant))});
+  }
+  return ranges;
+}
+
+}  // namespace
+
+void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBatch& batch) {
+  for (const KeyRange& range : ranges_of(database, tenant)) {
+    batch.DeleteRange(range.family, range.prefix, range.end());
+  }
+}
+
+Status purge_files_of(const Database& database, TenantId tenant) {
+  std::vector<KeyRange> ranges = ranges_of(database, tenant);
+  ranges.push_back(
+      {database.meta(), key::record(kDeployment, RecordKind::kTenant, number_of(tenant))});
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+
+  // A write-ahead log goes only once every family has been flushed.
+  rocksdb::Status status = database.db().Flush({}, database.families());
+  for (const KeyRange& range : ranges) {
+    const Bytes last = range.end();
+    const rocksdb::Slice begin(range.prefix);
+    const rocksdb::Slice end(last);
+    if (status.ok()) status = database.db().CompactRange(options, range.family, &begin, &end);
+  }
+  if (status.ok()) return {};
+  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
+                              "); the operator should check its disk.");
+}
+
+}  // namespace smgate::gateway::rocks

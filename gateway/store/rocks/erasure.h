@@ -1,0 +1,14 @@
+#pragma once
+
+#include "gateway/store/ids.h"
+#include "gateway/store/rocks/database.h"
+
+namespace smgate::gateway::rocks {
+
+/// Adds the deletion of every key that the tenant has, in every family.
+void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBatch& batch);
+
+/// Rewrites the files that still hold its deleted values, or its data key. Blocks.
+Status purge_files_of(const Database& database, TenantId tenant);
+
+}  // namespace smgate::gateway::rocks
