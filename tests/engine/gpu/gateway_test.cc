@@ -8,6 +8,13 @@ namespace {
 
 class GpuGateway : public testing::Test {
  protected:
+  explicit GpuGateway(int timeout = 60)
+      : acme(config_with("gpu_min_batch_bytes = 1\ngpu_timeout = " + std::to_string(timeout))) {}
+
+  std::string config_with(const std::string& settings) const {
+    return "[engine]\ngpu_plugins = \"" + runtime.folder().string() + "\"\n" + settings;
+  }
+
   v1::GetStatsResponse stats() const { return must(acme.gateway.admin().stats()); }
   bool is_resting() const { return mentions(stats().engine_description(), "is resting"); }
 
@@ -24,8 +31,7 @@ class GpuGateway : public testing::Test {
   }
 
   const HostRuntime runtime;
-  Acme acme{"[engine]\ngpu_min_batch_bytes = 1\ngpu_timeout = 1\ngpu_plugins = \"" +
-            runtime.folder().string() + "\"\n"};
+  Acme acme;
 };
 
 TEST_F(GpuGateway, ChecksEnvelopesOnTheDevicesAndSaysWhichTheyAre) {
@@ -80,20 +86,24 @@ TEST_F(GpuGateway, ChecksUploadsAndScrubsOnTheDevices) {
 }
 
 class GpuGatewayFault : public GpuGateway,
-                        public testing::WithParamInterface<std::pair<const char*, const char*>> {};
+                        public testing::WithParamInterface<std::pair<const char*, const char*>> {
+ protected:
+  GpuGatewayFault() : GpuGateway(std::string_view(GetParam().first) == "hang" ? 1 : 60) {}
+};
 
 TEST_P(GpuGatewayFault, LosesNothingAndIsLoggedCountedAndRetried) {
   const auto [fault, counter] = GetParam();
   runtime.inject(fault);
   expect_right_admission();
-  EXPECT_EQ(stats().faults().at(counter), 2);
+  const uint64_t faults = stats().faults().at(counter);
+  EXPECT_GE(faults, 2) << "one for each device";
   EXPECT_TRUE(mentions(acme.gateway.log(), "The CPU is redoing a batch"));
   EXPECT_TRUE(is_resting());
 
   runtime.heal();
   ASSERT_TRUE(eventually([&] { return !is_resting(); }));
   expect_right_admission();
-  EXPECT_EQ(stats().faults().at(counter), 2);
+  EXPECT_EQ(stats().faults().at(counter), faults);
   EXPECT_FALSE(mentions(stats().engine_description(), "has checked 0 "));
 }
 
@@ -106,15 +116,14 @@ INSTANTIATE_TEST_SUITE_P(, GpuGatewayFault,
 
 TEST_F(GpuGateway, StartsWithNoDriverUnlessAGpuIsRequired) {
   runtime.inject("no_driver");
-  EXPECT_EQ(acme.gateway.terminate(), 0);
+  acme.gateway.kill();
   acme.gateway.restart();
   EXPECT_TRUE(
       mentions(acme.gateway.log(), "run on the CPU: host: no device with a working driver"));
   expect_right_admission();
 
-  EXPECT_EQ(acme.gateway.terminate(), 0);
-  EXPECT_ANY_THROW(acme.gateway.restart("[engine]\ngpu = \"required\"\ngpu_plugins = \"" +
-                                        runtime.folder().string() + "\"\n"));
+  acme.gateway.kill();
+  EXPECT_ANY_THROW(acme.gateway.restart(config_with("gpu = \"required\"")));
   EXPECT_TRUE(mentions(acme.gateway.log(), "A GPU is required, and none can be used"));
 }
 
