@@ -65,7 +65,7 @@ void sort_by_length(std::span<Entry> entries) {
 void Slicer::start_wave() {
   const uint64_t fit_whole = shape_.blocks / waiting_.front().blocks / kTileLanes * kTileLanes;
   const size_t wanted = std::max<size_t>(fit_whole, shape_.wave_lanes);
-  const auto lanes = std::min<size_t>({wanted, shape_.most_lanes, waiting_.size()});
+  const auto lanes = std::min({wanted, size_t{shape_.most_lanes}, waiting_.size()});
   wave_ = waiting_.first(lanes);
   waiting_ = waiting_.subspan(lanes);
   sent_ = 0;
