@@ -5,11 +5,12 @@
 
 namespace smgate::gateway {
 
-std::chrono::milliseconds Throttle::charge(Rates rates, Time now, uint64_t items, uint64_t bytes) {
+std::chrono::milliseconds Throttle::charge(Rates rates, Time now, uint64_t items, uint64_t bytes,
+                                           std::chrono::milliseconds patience) {
   const std::scoped_lock lock(mutex_);
   pay_off(rates, now);
   const std::chrono::milliseconds delay = arrears(rates);
-  if (delay.count() == 0) {
+  if (delay <= patience) {
     if (rates.items != 0) items_owed_ += static_cast<double>(items);
     if (rates.bytes != 0) bytes_owed_ += static_cast<double>(bytes);
   }

@@ -18,9 +18,10 @@ class Throttle {
     uint64_t bytes = 0;
   };
 
-  /// Charges for work that may start now, and returns zero. Otherwise returns how long it will take
-  /// to pay for earlier work.
-  std::chrono::milliseconds charge(Rates rates, Time now, uint64_t items, uint64_t bytes);
+  /// Returns how long it will take to pay for earlier work. If that is within `patience` it charges
+  /// for this work too, which may start after that long, ahead of all that asks later.
+  std::chrono::milliseconds charge(Rates rates, Time now, uint64_t items, uint64_t bytes,
+                                   std::chrono::milliseconds patience = {});
 
  private:
   void pay_off(Rates rates, Time now);

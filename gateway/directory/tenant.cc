@@ -107,8 +107,14 @@ Share Tenant::share() const {
 }
 
 Status Tenant::charge(uint64_t messages, uint64_t bytes) const {
-  const auto delay = throttle_.charge(allowance().rates, context_.now(), messages, bytes);
-  if (delay.count() == 0) return {};
+  SMGATE_TRY(book(messages, bytes, {}));
+  return {};
+}
+
+Result<std::chrono::milliseconds> Tenant::book(uint64_t messages, uint64_t bytes,
+                                               std::chrono::milliseconds patience) const {
+  const auto delay = throttle_.charge(allowance().rates, context_.now(), messages, bytes, patience);
+  if (delay <= patience) return delay;
   return reason::kRateLimited("The tenant is over its rate of messages or bytes; wait and retry.",
                               delay);
 }

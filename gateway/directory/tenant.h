@@ -55,6 +55,9 @@ class Tenant {
 
   /// Counts work against the tenant's rates, or refuses it with RATE_LIMITED.
   Status charge(uint64_t messages, uint64_t bytes) const;
+  /// As `charge`, for work that can wait. Gives how long it must, which is at most `patience`.
+  Result<std::chrono::milliseconds> book(uint64_t messages, uint64_t bytes,
+                                         std::chrono::milliseconds patience) const;
 
   /// `listener` is called after a device or a token has been revoked.
   void set_revocation_listener(std::function<void()> listener);

@@ -22,17 +22,18 @@ class Feed {
     virtual void serve(const Shards& shards) = 0;
   };
 
-  /// What all of a feed's streams must have in common, or some mailboxes would have no worker.
-  struct Terms {
-    std::vector<MailboxId> mailboxes;
+  /// Tokens with different user lists have different feeds, so none can take another's name.
+  struct Name {
+    std::string text;
     std::set<std::string, std::less<>> users;
 
-    bool operator==(const Terms&) const = default;
+    auto operator<=>(const Name&) const = default;
   };
 
-  explicit Feed(Terms terms) : terms_(std::move(terms)) {}
+  explicit Feed(std::vector<MailboxId> mailboxes) : mailboxes_(std::move(mailboxes)) {}
 
-  const Terms& terms() const { return terms_; }
+  /// All its streams must name these, or some mailboxes would have no worker.
+  const std::vector<MailboxId>& mailboxes() const { return mailboxes_; }
   bool empty() const { return members_.empty(); }
 
   void join(Worker& worker);
@@ -49,7 +50,7 @@ class Feed {
 
   void share_out();
 
-  Terms terms_;
+  std::vector<MailboxId> mailboxes_;
   std::vector<Member> members_;
   bool is_settled_ = true;  ///< Every member holds just what it is due.
 };

@@ -65,18 +65,19 @@ void Mailroom::stop_listening(Listener& listener, std::span<const MailboxId> mai
   }
 }
 
-Result<Feed*> Mailroom::join_feed(const std::string& name, const Feed::Terms& terms,
+Result<Feed*> Mailroom::join_feed(const Feed::Name& name, const std::vector<MailboxId>& mailboxes,
                                   Feed::Worker& worker) {
-  Feed& feed = feeds_.try_emplace(name, terms).first->second;
-  if (feed.terms() != terms) {
+  Feed& feed = feeds_.try_emplace(name, mailboxes).first->second;
+  if (feed.mailboxes() != mailboxes) {
     return reason::kFeedMismatch(
-        "Feed \"" + name + "\" is open for other mailboxes; cover the same, or use another name.");
+        "Feed \"" + name.text +
+        "\" is open for other mailboxes; cover the same, or use another name.");
   }
   feed.join(worker);
   return &feed;
 }
 
-void Mailroom::leave_feed(const std::string& name, const Feed::Worker& worker) {
+void Mailroom::leave_feed(const Feed::Name& name, const Feed::Worker& worker) {
   Feed& feed = feeds_.at(name);
   feed.leave(worker);
   if (feed.empty()) feeds_.erase(name);

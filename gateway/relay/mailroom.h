@@ -72,8 +72,9 @@ class Mailroom {
   void stop_listening(Listener& listener, std::span<const MailboxId> mailboxes);
 
   /// The feed lasts until its last worker has left.
-  Result<Feed*> join_feed(const std::string& name, const Feed::Terms& terms, Feed::Worker& worker);
-  void leave_feed(const std::string& name, const Feed::Worker& worker);
+  Result<Feed*> join_feed(const Feed::Name& name, const std::vector<MailboxId>& mailboxes,
+                          Feed::Worker& worker);
+  void leave_feed(const Feed::Name& name, const Feed::Worker& worker);
 
   /// Counts requests that are in memory, against the tenant's limit.
   Status reserve(size_t bytes);
@@ -93,7 +94,7 @@ class Mailroom {
   std::unordered_map<uint64_t, size_t> streams_by_subject_;
   std::unordered_multimap<MailboxId, Listener*> listeners_;
   std::vector<Listener*> listeners_to_all_;
-  std::unordered_map<std::string, Feed> feeds_;
+  std::map<Feed::Name, Feed> feeds_;
   std::vector<Task> sleepers_;
 };
 

@@ -44,26 +44,28 @@ Status SubmitStream::take(v1::SubmitRequest request, size_t wire_bytes) {
   const size_t items = std::reduce(batch->capsules.begin(), batch->capsules.end(),
                                    1 + static_cast<size_t>(request.submissions_size()));
   batch->request = std::move(request);
-  batch->wire_bytes = wire_bytes;
   batch->bytes = wire_bytes + items * kItemOverhead;
   SMGATE_TRY(mailroom().reserve(batch->bytes));
   waiting_ = std::move(batch);
-  start_if_within_rate();
+  const auto delay = mailroom().tenant().book(waiting_->capsules.size(), wire_bytes, kRatePatience);
+  if (!delay) {
+    context().counters.refuse(delay.error().reason);
+    drop_waiting();
+    return delay.error();
+  }
+  start_at(context().now() + *delay);
   return {};
 }
 
-void SubmitStream::start_if_within_rate() {
+void SubmitStream::start_at(Time due) {
   if (!is_open()) return drop_waiting();
-  const Status charged =
-      mailroom().tenant().charge(waiting_->capsules.size(), waiting_->wire_bytes);
-  if (charged) return start_admitting(std::exchange(waiting_, nullptr));
-  if (charged.error().retry_after > kRatePatience) {
-    context().counters.refuse(charged.error().reason);
-    drop_waiting();
-    return wind_down(charged);
+  // A longer wait than can be booked means that the clock has been set back.
+  const Time now = context().now();
+  if (due <= now || due > now + kRatePatience) {
+    return start_admitting(std::exchange(waiting_, nullptr));
   }
-  mailroom().at_next_tick([this, self = shared_from_this()] {
-    start_if_within_rate();
+  mailroom().at_next_tick([this, due, self = shared_from_this()] {
+    start_at(due);
     proceed();
   });
 }

@@ -16,7 +16,6 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
     v1::SubmitResponse response;
     std::vector<Applicant> applicants;
     std::vector<size_t> capsules;  ///< For each submission that there is room for.
-    size_t wire_bytes = 0;
     size_t bytes = 0;
     bool admitted = false;
   };
@@ -27,7 +26,7 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
   bool wants_request() const override { return has_room() && !waiting_; }
   void detach() override;
 
-  void start_if_within_rate();
+  void start_at(Time due);
   void drop_waiting();
   void start_admitting(const std::shared_ptr<Batch>& batch);
   void answer(const Batch& batch, const Status& committed);

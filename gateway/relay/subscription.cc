@@ -64,10 +64,8 @@ Status Subscription::join_feed(const v1::Subscription& start) {
     return reason::kBadRequest(
         "A feed resumes at its oldest unacknowledged mail; leave `after` out.");
   }
-  Feed::Terms terms{coverage_.fixed()};
-  if (terms.mailboxes.empty()) terms.users = caller().grant->users;
-  feed_name_ = start.feed();
-  SMGATE_ASSIGN(feed_, mailroom().join_feed(feed_name_, terms, *this));
+  feed_name_ = {start.feed(), caller().grant->users};
+  SMGATE_ASSIGN(feed_, mailroom().join_feed(feed_name_, coverage_.fixed(), *this));
   return {};
 }
 

@@ -52,7 +52,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   Coverage coverage_;
   size_t window_ = 0;
 
-  std::string feed_name_;
+  Feed::Name feed_name_;
   Feed* feed_ = nullptr;
   Shards shards_ = Shards().set();
   /// In a feed: acknowledged, and not yet on disk.

@@ -30,14 +30,14 @@ void Bundle::add(Entry entry, std::span<const Slot> copies) {
 }
 
 Bytes Bundle::encode_manifest() const {
-  ByteWriter writer(8 + 17 * entries.size() + 9 * slots.size());
+  ByteWriter writer(8 + 21 * entries.size() + 9 * slots.size());
   writer.u64(encode_time(written_at));
   for (auto slot = slots.begin(); slot != slots.end();) {
     const auto end = std::find_if(slot, slots.end(),
                                   [&](const Slot& other) { return other.entry != slot->entry; });
     const Entry& entry = entries[slot->entry];
-    writer.u64(encode_time(entry.expires_at)).u32(entry.bytes).u8(entry.notice ? 1 : 0);
-    writer.u32(static_cast<uint32_t>(end - slot));
+    writer.u64(encode_time(entry.expires_at)).u32(entry.bytes).u32(entry.delivery_bytes);
+    writer.u8(entry.notice ? 1 : 0).u32(static_cast<uint32_t>(end - slot));
     for (; slot != end; ++slot) writer.u64(number_of(slot->mailbox)).u8(slot->archive ? 1 : 0);
   }
   return writer.take();
@@ -48,8 +48,10 @@ std::optional<Bundle> Bundle::decode_manifest(ByteView bytes) {
   Bundle bundle{decode_time(reader.u64())};
   std::vector<Slot> copies;
   while (!reader.empty()) {
-    const Entry entry{
-        .expires_at = decode_time(reader.u64()), .bytes = reader.u32(), .notice = reader.u8() != 0};
+    const Entry entry{.expires_at = decode_time(reader.u64()),
+                      .bytes = reader.u32(),
+                      .delivery_bytes = reader.u32(),
+                      .notice = reader.u8() != 0};
     copies.clear();
     for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
       copies.push_back({.mailbox = MailboxId{reader.u64()}, .archive = reader.u8() != 0});

@@ -17,6 +17,7 @@ struct Bundle {
   struct Entry {
     Time expires_at{};
     uint32_t bytes = 0;
+    uint32_t delivery_bytes = 0;  ///< With one copy alone.
     uint32_t live_slots = 0;
     bool notice = false;
   };

@@ -18,14 +18,16 @@ class MailIndex::Selector {
       return true;
     }
     const Bundle::Entry& entry = bundle.entry_at(slot);
-    const bool paid_for = &entry == std::exchange(last_entry_, &entry) && query_.audit;
+    // What is to be delivered is copied for each mailbox. What is to be checked or dropped is not.
+    const bool by_letter = query_.audit || query_.expired;
+    const bool paid_for = &entry == std::exchange(last_entry_, &entry) && by_letter;
     if (selection_.locations.size() >= query_.max_items ||
         (bytes_ >= query_.max_bytes && !paid_for)) {
       selection_.scanned_to = sequence - 1;
       return false;
     }
     selection_.locations.push_back({first, slot, bundle.slots[slot].mailbox});
-    if (!paid_for) bytes_ += entry.bytes;
+    if (!paid_for) bytes_ += by_letter ? entry.bytes : entry.delivery_bytes;
     return true;
   }
 

@@ -66,7 +66,9 @@ Verdict MailPlan::file(const Letter& letter, bool notice, const Quota& quota) {
   const size_t before = target.letters.size();
   append_letter(target.letters, letter, placements);
   const auto written = static_cast<uint32_t>(target.letters.size() - before);
-  target.bundle.add({.expires_at = letter.expires_at, .bytes = written, .notice = notice}, slots);
+  const size_t shared = letter.cover.size() + letter.body.size();
+  const auto delivery_bytes = static_cast<uint32_t>(shared + (written - shared) / slots.size());
+  target.bundle.add({letter.expires_at, written, delivery_bytes, 0, notice}, slots);
   added_bytes_ += written;
   return verdict;
 }

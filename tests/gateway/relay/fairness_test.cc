@@ -89,6 +89,20 @@ TEST_F(Fairness, ATenantOverItsRateWaitsAndFarOverItIsRefusedWithADelay) {
   EXPECT_EQ(waiting(session(bo)).size(), 630U);
 }
 
+TEST_F(Fairness, ASubmissionThatWaitsForTheRateIsNotOvertakenByOtherCalls) {
+  limit([](auto& limits) { limits.set_bytes_per_second(100 * kKiB); });
+  const gateway::TenantRef tenant = operator_of().tenant;
+  const v1::SubmitRequest request = batch_of({seal(ann, "bo", "x")});
+  SubmitCall call = submit_call(session(ann));
+  must(tenant->charge(0, 280 * kKiB));
+  call.send(request);
+  waiting(session(bo));  // The tenant's strand has now seen the request.
+  clock_offset = 2s;
+  must(tenant->charge(0, 200 * kKiB));
+  core->watch();
+  EXPECT_EQ(outcome(call.receive().results(0)), "accepted");
+}
+
 TEST_F(Fairness, ATenantsOwnLimitsOfBytesHold) {
   limit([](auto& limits) { limits.set_max_stored_bytes(100 * kKiB); });
   send(ann, "bo", Bytes(60 * kKiB, 'x'));

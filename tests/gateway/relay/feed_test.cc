@@ -145,7 +145,6 @@ TEST_F(Feeds, WorkersThatComeAndGoHandleEachMailboxInOrderAndOnce) {
 
 TEST_F(Feeds, AFeedsWorkersMustAgreeOnItsMailboxes) {
   const SubscribeCall first = listening(caller, feed());
-  EXPECT_TRUE(failed_with(subscribe(backend({"bo"}), feed()).status(), reason::kFeedMismatch));
   v1::Subscription other = feed();
   *other.add_mailboxes() = bo.address;
   EXPECT_TRUE(failed_with(subscribe(caller, other).status(), reason::kFeedMismatch));
@@ -153,9 +152,13 @@ TEST_F(Feeds, AFeedsWorkersMustAgreeOnItsMailboxes) {
   other.set_feed("another");
   other.mutable_after()->set_sequence(1);
   EXPECT_TRUE(failed_with(subscribe(caller, other).status(), reason::kBadRequest));
+}
 
-  add_tenant("rival");
-  const SubscribeCall theirs = listening(backend({"bo"}, "rival"), feed());
+TEST_F(Feeds, ATokenForOtherUsersCanNeitherTakeAFeedsNameNorItsMail) {
+  const SubscribeCall squatter = listening(backend({"ann"}), feed());
+  SubscribeCall call = listening(caller, feed());
+  for (const size_t worker : {0U, 1U}) post(add_device_of_worker(worker), "x");
+  EXPECT_EQ(plaintexts(receive(call, 2)), (Texts{"x", "x"}));
 }
 
 TEST_F(Feeds, ASingleRequestAcknowledgesWhatItNamesAndFetchesWhatIsNext) {

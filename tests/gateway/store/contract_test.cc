@@ -177,6 +177,19 @@ TEST_P(StoreContract, AnArchivesCopyNeverExpiresAndIsNeverSkipped) {
   EXPECT_EQ(bodies(later), (Texts{"a", "b"}));
 }
 
+TEST_P(StoreContract, ACopyOfALetterToManyDoesNotCostTheOthersCopies) {
+  std::vector<MailboxId> crowd(1000);
+  for (size_t i = 0; i < crowd.size(); ++i) crowd[i] = MailboxId{100 + i};
+  must(commit({letter(1, Bytes(100, 'x'), crowd)}));
+  MailQuery query = everything();
+  query.max_bytes = 20'000;
+  EXPECT_GT(bodies(query).size(), 100U);
+  EXPECT_LT(bodies(query).size(), 200U);
+  query.now = kNow + 2h;
+  query.expired = true;
+  EXPECT_EQ(bodies(query).size(), crowd.size());
+}
+
 TEST_P(StoreContract, CountsWhatIsWaitingAndReadsByShard) {
   must(commit({letter(1, "a", {kAnn, kCy}), letter(2, "b", {kCy})}));
   const std::vector<Depth> depths = store->mail().depths(kTenant, std::vector{kBo, kCy});
