@@ -23,8 +23,12 @@ Result<TransferBudget::Lease> TransferBudget::take(TenantId tenant, MailboxId de
   }
   return Lease(ledger_.get(), [=, ledger = ledger_](const void* /*unowned*/) {
     const std::scoped_lock lock(ledger->mutex);
-    if ((ledger->tenants[tenant] -= bytes) == 0) ledger->tenants.erase(tenant);
-    if ((ledger->devices[device] -= bytes) == 0) ledger->devices.erase(device);
+    const auto repay = [&](auto& accounts, auto owner) {
+      accounts[owner] -= bytes;
+      if (accounts[owner] == 0) accounts.erase(owner);
+    };
+    repay(ledger->tenants, tenant);
+    repay(ledger->devices, device);
   });
 }
 

@@ -86,7 +86,7 @@ Result<bool> Retention::sweep(const TenantRef& tenant, const std::stop_token& st
 Status Retention::sweep_attachments(const Tenant& tenant, const std::stop_token& stop) const {
   const BlobSweep rules{trusted_now_, context_.now() + kAttachmentGrace, [&](MailboxId uploader) {
                           const DeviceRef device = tenant.directory().owner_of(uploader);
-                          return !device || device->deleted;
+                          return !device || device->revoked;
                         }};
   for (SweptBlobs swept{.more = true}; swept.more && !stop.stop_requested();) {
     SMGATE_ASSIGN(swept, context_.store.blobs().sweep(tenant.id(), rules));

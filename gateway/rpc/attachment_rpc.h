@@ -1,5 +1,7 @@
 #pragma once
 
+#include <grpcpp/alarm.h>
+
 #include "gateway/rpc/call.h"
 #include "gateway/services.h"
 #include "smgate/v1/attachment.grpc.pb.h"
@@ -26,10 +28,40 @@ class AttachmentRpc final : public v1::AttachmentService::CallbackService {
   }
 
  private:
-  /// Keeps the lease until the answer has left, so that a slow client's chunks stay counted.
-  struct Reactor final : Unary {
-    void OnDone() override { delete this; }
-    TransferBudget::Lease lease;
+  /// Keeps the lease until the answer has left, so that a slow client's chunks stay counted, and
+  /// cancels the call if the client does not take them.
+  class Reactor final : public Unary {
+   public:
+    void hold(Call* call, TransferBudget::Lease lease) {
+      lease_ = std::move(lease);
+      live_->call = call;
+      alarm_.Set(std::chrono::system_clock::now() + kPatience, [live = live_](bool rang) {
+        if (!rang) return;
+        const std::scoped_lock lock(live->mutex);
+        if (live->call != nullptr) live->call->TryCancel();
+      });
+    }
+
+    void OnDone() override {
+      {
+        const std::scoped_lock lock(live_->mutex);
+        live_->call = nullptr;
+      }
+      delete this;
+    }
+
+   private:
+    static constexpr std::chrono::minutes kPatience{2};
+
+    /// Shared with the alarm, which may ring as the call ends.
+    struct LiveCall {
+      std::mutex mutex;
+      Call* call = nullptr;
+    };
+
+    TransferBudget::Lease lease_;
+    std::shared_ptr<LiveCall> live_ = std::make_shared<LiveCall>();
+    grpc::Alarm alarm_;
   };
 
   template <class Method, class Request, class Response>
@@ -38,7 +70,7 @@ class AttachmentRpc final : public v1::AttachmentService::CallbackService {
     const auto done = [=](Result<Attachments::Reply<Response>> reply) {
       if (!reply) return reactor->Finish(to_grpc(*call, reply.error()));
       *out = std::move(reply->response);
-      reactor->lease = std::move(reply->lease);
+      if (reply->lease) reactor->hold(call, std::move(reply->lease));
       reactor->Finish(grpc::Status::OK);
     };
     if (const auto caller = with_scope(core_.access.authenticate(token_of(*call)), scope)) {

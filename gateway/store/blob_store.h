@@ -27,7 +27,7 @@ struct Blob {
 };
 
 struct BlobQuota {
-  uint64_t stored_bytes = 0;  ///< For the tenant's mail and blobs together.
+  uint64_t stored_bytes = 0;  ///< For all its mail and blobs, and half of it for unnamed blobs.
   uint32_t unfinished = 0;    ///< For one uploader.
 };
 

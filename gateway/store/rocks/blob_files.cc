@@ -32,9 +32,12 @@ Status create_file(rocksdb::Env& env, const std::filesystem::path& path) {
   const std::filesystem::path folder = path.parent_path();
   SMGATE_TRY(checked(env.CreateDirIfMissing(folder)));
   SMGATE_TRY(sync_folder(env, folder.parent_path()));
-  std::unique_ptr<rocksdb::WritableFile> file;
-  SMGATE_TRY(checked(env.NewWritableFile(path, &file, {})));
-  SMGATE_TRY(checked(file->Close()));
+  // After a write whose outcome is unknown, the store may count bytes that are in it already.
+  if (env.FileExists(path).IsNotFound()) {
+    std::unique_ptr<rocksdb::WritableFile> file;
+    SMGATE_TRY(checked(env.NewWritableFile(path, &file, {})));
+    SMGATE_TRY(checked(file->Close()));
+  }
   return sync_folder(env, folder);
 }
 

@@ -15,7 +15,7 @@ class BlobFiles {
 
   static std::string name_of(TenantId tenant, const Blob& blob);
 
-  /// Returns once the bytes are on disk. Writing at zero makes the file anew.
+  /// Returns once the bytes are on disk. Writing at zero makes the file if need be.
   Status write(const std::string& name, uint64_t offset, ByteView bytes) const;
   /// Fails with DAMAGED if the bytes are not there.
   Result<Bytes> read(const std::string& name, uint64_t offset, size_t size, bool uncached) const;

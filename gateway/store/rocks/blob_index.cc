@@ -40,7 +40,7 @@ void BlobIndex::apply(const Change& change) {
   blob = change.blob;
   const auto added =
       readers.insert(readers.end(), change.new_readers.begin(), change.new_readers.end());
-  std::inplace_merge(readers.begin(), added, readers.end());
+  std::ranges::inplace_merge(readers, added);
   holds.insert(holds.end(), change.new_holds.begin(), change.new_holds.end());
   if (!change.released.empty()) {
     std::erase_if(holds,
@@ -51,11 +51,13 @@ void BlobIndex::apply(const Change& change) {
 
 void BlobIndex::count(const Entry& entry) {
   reserved_bytes_ += charge_for(entry);
+  if (!entry.blob.named) unnamed_bytes_ += charge_for(entry);
   if (!entry.blob.whole()) ++unfinished_[entry.blob.uploader];
 }
 
 void BlobIndex::discount(const Entry& entry) {
   reserved_bytes_ -= charge_for(entry);
+  if (!entry.blob.named) unnamed_bytes_ -= charge_for(entry);
   if (!entry.blob.whole() && --unfinished_[entry.blob.uploader] == 0) {
     unfinished_.erase(entry.blob.uploader);
   }

@@ -39,6 +39,8 @@ class BlobIndex {
 
   /// What the blobs count against the quota, whole or not.
   uint64_t reserved_bytes() const { return reserved_bytes_; }
+  /// The part of that which no letter names.
+  uint64_t unnamed_bytes() const { return unnamed_bytes_; }
   uint32_t unfinished(MailboxId uploader) const;
 
   void apply(const Change& change);
@@ -49,6 +51,7 @@ class BlobIndex {
 
   Entries entries_;
   uint64_t reserved_bytes_ = 0;
+  uint64_t unnamed_bytes_ = 0;
   std::unordered_map<MailboxId, uint32_t> unfinished_;  ///< Only uploaders that have any.
 };
 

@@ -1,5 +1,7 @@
 #include "gateway/store/rocks/blob_plan.h"
 
+#include <set>
+
 #include "gateway/store/rocks/keys.h"
 
 namespace smgate::gateway::rocks {
@@ -82,13 +84,12 @@ void BlobPlan::write_to(const Database& database, rocksdb::WriteBatch& batch) {
     }
     batch.Put(family, facts, encode_blob(next.blob));
 
-    std::vector<MailboxId>& readers = next.new_readers;
-    std::ranges::sort(readers);
-    readers.erase(std::unique(readers.begin(), readers.end()), readers.end());
+    const std::set<MailboxId> readers(next.new_readers.begin(), next.new_readers.end());
+    next.new_readers.assign(readers.begin(), readers.end());
     if (!readers.empty()) {
       ByteWriter list(8 * readers.size());
       for (const MailboxId reader : readers) list.u64(number_of(reader));
-      batch.Put(family, key::blob(tenant_, id, BlobFacet::kReaders, number_of(readers.front())),
+      batch.Put(family, key::blob(tenant_, id, BlobFacet::kReaders, number_of(*readers.begin())),
                 list.take());
     }
     for (const Sequence hold : next.new_holds) {

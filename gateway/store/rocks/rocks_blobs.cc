@@ -16,8 +16,14 @@ Status check_room(const BlobIndex& index, const Blob& blob, const BlobQuota& quo
                                       " unfinished uploads; finish some, or let them expire.",
                                   kRetry);
   }
-  const uint64_t used = mail_bytes + index.reserved_bytes();
-  if (used + blob.size + BlobStore::kBytesPerBlob <= quota.stored_bytes) return {};
+  const uint64_t wanted = blob.size + BlobStore::kBytesPerBlob;
+  if (index.unnamed_bytes() + wanted > quota.stored_bytes / 2) {
+    return reason::kQuotaExceeded(
+        "Attachments that no message names yet may take only half of the tenant's stored bytes; "
+        "send those that are uploaded, or raise the limit.",
+        kRetry);
+  }
+  if (mail_bytes + index.reserved_bytes() + wanted <= quota.stored_bytes) return {};
   return reason::kQuotaExceeded(
       "The attachment would take the tenant over its limit of stored bytes.", kRetry);
 }

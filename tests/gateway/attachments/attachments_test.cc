@@ -221,6 +221,8 @@ TEST_F(Attachments, SuspendedAndRevokedDevicesCanNeitherUploadNorDownload) {
   revoke(ann.address);
   refused(own, reason::kRevoked);
   refused(backend(), reason::kSenderRetired);
+  pass(0h);
+  EXPECT_TRUE(stored_files().empty());
 }
 
 TEST_F(Attachments, ADeletedUserLeavesOnlyWhatMessagesName) {
@@ -236,7 +238,7 @@ TEST_F(Attachments, ADeletedUserLeavesOnlyWhatMessagesName) {
 
 TEST_F(Attachments, UploadsKeepToTheSizeTheQuotaTheRateAndTheDisksReserve) {
   config.limits.max_attachment_bytes = 300'000;
-  config.limits.max_stored_bytes = 400'000;
+  config.limits.max_stored_bytes = 800'000;
   config.limits.bytes_per_second = 100;
   restart();
   EXPECT_TRUE(failed_with(begin(session(ann), ann, make_file(5)), reason::kTooLarge));

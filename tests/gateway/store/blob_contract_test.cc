@@ -93,16 +93,25 @@ TEST_P(BlobContract, AnIdBelongsToOneUploaderAndOneSize) {
 
 TEST_P(BlobContract, BlobsAndMailShareTheQuota) {
   quota.stored_bytes = 100'000;
-  must(begin_blob(1, 60'000));
+  must(begin_blob(1, 40'000));
   restart();
-  EXPECT_EQ(submit(letter(1, Bytes(40'000, 'x'), {kBo}, kNow + 48h)).kind, Verdict::kOverQuota);
-  EXPECT_TRUE(succeeded(begin_blob(1, 60'000)));
+  EXPECT_EQ(submit(letter(1, Bytes(60'000, 'x'), {kBo}, kNow + 48h)).kind, Verdict::kOverQuota);
+  EXPECT_TRUE(succeeded(begin_blob(1, 40'000)));
 
   now += 24h;
   EXPECT_EQ(sweep_blobs(), 1U);
-  EXPECT_EQ(submit(letter(1, Bytes(40'000, 'x'), {kBo}, kNow + 48h)).kind, Verdict::kStored);
-  EXPECT_TRUE(failed_with(begin_blob(2, 60'000), reason::kQuotaExceeded));
-  EXPECT_TRUE(succeeded(begin_blob(2, 50'000)));
+  EXPECT_EQ(submit(letter(1, Bytes(60'000, 'x'), {kBo}, kNow + 48h)).kind, Verdict::kStored);
+  EXPECT_TRUE(failed_with(begin_blob(2, 40'000), reason::kQuotaExceeded));
+  EXPECT_TRUE(succeeded(begin_blob(2, 30'000)));
+}
+
+TEST_P(BlobContract, BlobsThatNoLetterNamesLeaveHalfOfTheQuotaToMail) {
+  quota.stored_bytes = 100'000;
+  put_blob(1, Bytes(30'000, 'x'));
+  restart();
+  EXPECT_TRUE(failed_with(begin_blob(2, 20'000, kBo), reason::kQuotaExceeded));
+  EXPECT_EQ(submit(naming({1}, kAnn, letter(1, "a", {kBo}))).kind, Verdict::kStored);
+  EXPECT_TRUE(succeeded(begin_blob(2, 20'000, kBo)));
 }
 
 TEST_P(BlobContract, BoundsEachUploadersUnfinishedBlobs) {

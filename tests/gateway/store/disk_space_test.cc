@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "gateway/store/rocks/blob_files.h"
 #include "tests/gateway/eventually.h"
 #include "tests/gateway/store/store_fixture.h"
 
@@ -126,6 +127,14 @@ TEST_F(DiskSpace, StartUpRemovesAFileThatOutlivedItsAttachment) {
   reopen();
   EXPECT_EQ(files(".chunks").size(), 1U);
   EXPECT_FALSE(std::filesystem::exists(file));
+}
+
+TEST(BlobFiles, WritingTheFirstBytesAgainKeepsThoseAfterThem) {
+  const test::ScratchDir scratch;
+  const rocks::BlobFiles files({scratch.path()});
+  must(files.write("name", 0, "abcd"sv));
+  must(files.write("name", 0, "ab"sv));
+  EXPECT_EQ(must(files.read("name", 0, 4, false)), "abcd");
 }
 
 }  // namespace
