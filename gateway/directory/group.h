@@ -19,7 +19,7 @@ struct Group {
   uint64_t revision = 0;
 
   bool has(std::string_view user) const {
-    return std::binary_search(members.begin(), members.end(), user);
+    return std::ranges::binary_search(members, user, std::less<>());
   }
 };
 

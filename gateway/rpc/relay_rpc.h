@@ -17,18 +17,21 @@ class RelayRpc final : public RelayMethods {
 
   RawReactor* Submit(Call* call) override {
     return StreamReactor<v1::SubmitRequest, v1::SubmitResponse>::serve(
-        call, [&](auto outlet) { return open(*call, v1::SCOPE_SUBMIT, &Relay::submit, outlet); });
+        call,
+        [&](const auto& outlet) { return open(*call, v1::SCOPE_SUBMIT, &Relay::submit, outlet); });
   }
 
   RawReactor* Subscribe(Call* call) override {
     return StreamReactor<v1::SubscribeRequest, v1::SubscribeResponse>::serve(
-        call, [&](auto outlet) { return open(*call, v1::SCOPE_READ, &Relay::subscribe, outlet); });
+        call,
+        [&](const auto& outlet) { return open(*call, v1::SCOPE_READ, &Relay::subscribe, outlet); });
   }
 
   RawWriter* WatchMail(Call* call, const grpc::ByteBuffer* in) override {
     return WatchReactor<v1::WatchMailRequest, v1::WatchMailResponse>::serve(
-        call, *in,
-        [&](auto outlet) { return open(*call, v1::SCOPE_READ, &Relay::watch_mail, outlet); });
+        call, *in, [&](const auto& outlet) {
+          return open(*call, v1::SCOPE_READ, &Relay::watch_mail, outlet);
+        });
   }
 
   Unary* GetLimits(Call* call, const v1::GetLimitsRequest* /*in*/,
