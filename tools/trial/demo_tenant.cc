@@ -59,7 +59,13 @@ DemoTenant::DemoTenant(sdk::Backend backend, fs::path folder, sdk::Device alice,
     check(mail);
     return Status();
   };
-  handlers_ = {checked, checked, [](const sdk::Unreadable& mail) { return mail.error; }};
+  handlers_ = {.on_message = checked,
+               .on_receipt = checked,
+               .on_unreadable = [](const sdk::Unreadable& mail) { return mail.error; },
+               .on_notice =
+                   [](const sdk::Notice& notice) {
+                     return kTrialFailed(to_string(notice.device) + " will never read a message.");
+                   }};
 }
 
 void DemoTenant::check(const sdk::Message& message) {

@@ -137,6 +137,11 @@ class Driver {
       for (v1::Delivery& delivery : *response.mutable_deliveries()) {
         v1::Ack ack;
         *ack.mutable_position() = delivery.position();
+        if (delivery.has_notice()) {
+          // No receipt will come for that message, so there is no use in waiting for the rest.
+          return kTrialFailed(envelope::to_string(delivery.notice().recipient()) +
+                              " will never read a message: it expired, or could not be opened.");
+        }
         const bool right = delivery.has_receipt() ? take_receipt(lane, delivery)
                                                   : take_message(lane, delivery, now, reading, ack);
         if (!right) ++wrong_;
