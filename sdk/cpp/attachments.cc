@@ -14,9 +14,12 @@ namespace {
 
 namespace fs = std::filesystem;
 using envelope::kChunkBytes;
-using envelope::kMaxChunksPerCall;
 using internal::Caller;
 using internal::OpenFile;
+
+/// Enough to fill the engine's lanes. Several copies of a call's bytes are alive at once, and an
+/// allocator may keep several times that, so the 48 that the gateway allows would pass 64 MiB.
+constexpr uint32_t kChunksPerCall = 16;
 
 /// A file, seen as the chunks of one attachment, and the digests of the first so many of them.
 class ChunkedFile {
@@ -47,7 +50,7 @@ class ChunkedFile {
     digests_.clear();
     while (hashed() < end) {
       SMGATE_ASSIGN(const envelope::Chunks chunks,
-                    seal(hashed(), std::min(end - hashed(), kMaxChunksPerCall)));
+                    seal(hashed(), std::min(end - hashed(), kChunksPerCall)));
       add_digests(chunks);
     }
     return {};
@@ -132,7 +135,7 @@ class Transfer {
     SMGATE_TRY(caller_.persist([this] { return caller_.learn_limits(); }));
     constexpr uint32_t kChunkOnWire = kChunkBytes + 512;
     const uint32_t most =
-        std::clamp(caller_.limits().max_batch_bytes() / kChunkOnWire, 1U, kMaxChunksPerCall);
+        std::clamp(caller_.limits().max_batch_bytes() / kChunkOnWire, 1U, kChunksPerCall);
     SMGATE_ASSIGN(uint32_t next, begin(source.attachment()));
     v1::PutChunksRequest request;
     *request.mutable_uploader() = internal::to_proto(device_);
@@ -157,15 +160,16 @@ class Transfer {
     v1::GetChunksRequest request;
     SMGATE_ASSIGN(*request.mutable_reader(), internal::to_checked_proto(device_));
     request.set_id(target.attachment().id());
+    request.set_max_chunks(kChunksPerCall);
     while (target.hashed() < target.count()) {
       SMGATE_TRY(report(target.bytes_before(target.hashed())));
       request.set_first_chunk(target.hashed());
       SMGATE_ASSIGN(const auto response,
                     caller_.call<v1::GetChunksResponse>("AttachmentService/GetChunks", request,
-                                                        kMaxChunksPerCall * kChunkBytes));
+                                                        kChunksPerCall * kChunkBytes));
       if (response.chunks().empty()) return reason::kBadChunk("The attachment is cut short.");
-      if (std::cmp_greater(response.chunks_size(), kMaxChunksPerCall)) {
-        return kBadAnswer("The gateway sent more chunks than one call may carry.");
+      if (std::cmp_greater(response.chunks_size(), kChunksPerCall)) {
+        return kBadAnswer("The gateway sent more chunks than were asked for.");
       }
       SMGATE_TRY(target.append(response.chunks()));
     }
