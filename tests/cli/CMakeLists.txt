@@ -1,6 +1,6 @@
 find_package(OpenSSL REQUIRED)
 
 smgate_test(cli_test
-            SOURCES admin_test.cc crypto_test.cc import_test.cc mail_test.cc shell.cc trial_test.cc
-                    usage_test.cc
+            SOURCES admin_test.cc attach_test.cc crypto_test.cc import_test.cc mail_test.cc shell.cc
+                    trial_test.cc usage_test.cc
             LIBRARIES smgate_test_gateway nlohmann_json::nlohmann_json OpenSSL::Crypto)

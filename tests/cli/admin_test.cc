@@ -77,5 +77,36 @@ TEST_F(CliAdmin, KeysAreRotatedByWhoeverHoldsThemAndNobodyIsAsked) {
   EXPECT_TRUE(failed_saying(run({"user", "rotate", "acme", "bob", "main"}), "smgate rotate --as"));
 }
 
+TEST_F(CliAdmin, AnUpdateChangesOnlyTheSettingsThatItNames) {
+  output_of({"tenant", "create", "globex", "--weight", "3", "--retention", "12h"});
+  EXPECT_TRUE(contains(output_of({"tenant", "update", "globex", "--max-stored-bytes", "50GiB"}),
+                       "no               3       max-stored-bytes=50GiB retention=12h\n"));
+  EXPECT_TRUE(
+      contains(output_of({"tenant", "update", "globex", "--retention", "0", "--gateway-custody"}),
+               "allowed          3       max-stored-bytes=50GiB\n"));
+  const json acme = json::parse(output_of(
+      {"tenant", "update", "acme", "--no-gateway-custody", "--max-mailbox-depth", "1", "--json"}));
+  EXPECT_EQ(acme["gateway_custody"], false);
+  EXPECT_EQ(send({"fits"}).status, 0);
+  EXPECT_TRUE(failed_saying(send({"does not"}), "MAILBOX_FULL"));
+}
+
+TEST_F(CliAdmin, ATenantIsDeletedOnlyWhenThatIsMeant) {
+  EXPECT_TRUE(failed_saying(run({"tenant", "delete", "acme"}), "2 users"));
+  EXPECT_EQ(send({"still here"}).status, 0);
+  output_of({"tenant", "delete", "acme", "--yes"});
+  EXPECT_EQ(output_of({"tenant", "list", "--json"}), "[]\n");
+  EXPECT_TRUE(failed_saying(run({"tenant", "delete", "acme"}), "UNKNOWN_TENANT"));
+}
+
+TEST_F(CliAdmin, ATokenHasTheCryptoScopeOnlyIfThatIsAskedFor) {
+  const auto scopes_with = [&](Words more) -> json {
+    more.insert(more.begin(), {"tenant", "token", "create", "acme", "--json", "--out"});
+    return json::parse(output_of(more))["scopes"];
+  };
+  EXPECT_EQ(scopes_with({"a.json"}), (json{"SCOPE_DIRECTORY", "SCOPE_SUBMIT", "SCOPE_READ"}));
+  EXPECT_EQ(scopes_with({"b.json", "--scope", "crypto"}), json{"SCOPE_CRYPTO"});
+}
+
 }  // namespace
 }  // namespace smgate::test

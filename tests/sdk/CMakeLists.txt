@@ -1,9 +1,9 @@
 find_package(OpenSSL REQUIRED)
 
 smgate_test(sdk_test
-  SOURCES backend_test.cc directory_test.cc faults_test.cc groups_test.cc login_test.cc
-          offline_test.cc pinning_test.cc receive_test.cc rotation_test.cc secrecy_test.cc
-          send_test.cc stand_in.cc
+  SOURCES attachments_test.cc backend_test.cc crypto_test.cc directory_test.cc faults_test.cc
+          groups_test.cc login_test.cc offline_test.cc pinning_test.cc receive_test.cc
+          rotation_test.cc secrecy_test.cc send_test.cc stand_in.cc
   LIBRARIES smgate_test_gateway smgate_sdk_proto gRPC::grpc++ OpenSSL::Crypto)
 
 add_executable(sdk_peer peer.cc)

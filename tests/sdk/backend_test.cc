@@ -100,6 +100,22 @@ TEST(SdkOperator, TokensAreMadeSavedListedAndRevoked) {
   EXPECT_TRUE(failed_with(admin.list_tokens("nobody"), reason::kUnknownTenant));
 }
 
+TEST(SdkOperator, ATenantIsUpdatedAndDeleted) {
+  Acme acme;
+  const sdk::Operator admin = acme.gateway.admin();
+  v1::UpdateTenantRequest changes;
+  changes.set_name("acme");
+  changes.mutable_limits()->set_max_mailbox_depth(1);
+  EXPECT_TRUE(must(admin.update_tenant(changes)).gateway_custody());
+  must(acme.alice.send({"bob", "fits"}));
+  EXPECT_TRUE(failed_with(acme.alice.send({"bob", "does not"}), reason::kMailboxFull));
+
+  must(admin.delete_tenant("acme"));
+  EXPECT_TRUE(must(admin.list_tenants()).empty());
+  EXPECT_FALSE(acme.bob.receive({}, {.caught_up = true}).ok());
+  EXPECT_TRUE(failed_with(admin.delete_tenant("acme"), reason::kUnknownTenant));
+}
+
 TEST(SdkCredential, ABadOneIsAnErrorThatDoesNotQuoteIt) {
   const ScratchDir scratch;
   const auto path = scratch.path() / "backend.json";

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "tests/sdk/fixture.h"
+#include "tests/sdk/stand_in.h"
 
 namespace smgate::test {
 namespace {
@@ -57,6 +58,27 @@ TEST(SdkDirectory, GroupsArePutListedAndDeleted) {
   const auto results = directory.look_up_groups(Names{"all", "bobs"});
   EXPECT_TRUE(failed_with(results[0], reason::kUnknownGroup));
   EXPECT_EQ(must(results[1]).members(0), "bob");
+}
+
+TEST(SdkDirectory, ALookupThatOverflowsOneResponseIsFinishedInOthers) {
+  const StandIn cramped([](const std::string&, const Bytes& bytes) {
+    v1::LookUpUsersRequest request;
+    request.ParseFromString(bytes);
+    v1::LookUpUsersResponse response;
+    for (const std::string& id : request.ids()) {
+      v1::UserResult& result = *response.add_results();
+      result.mutable_user()->set_id(id);
+      if (response.results_size() > 2) result.mutable_error()->set_reason("TOO_LARGE");
+    }
+    return response.SerializeAsString();
+  });
+  v1::Credential credential;
+  *credential.mutable_contact() = cramped.contact();
+  const Names ids{"a", "b", "c", "d", "e"};
+  Names found;
+  for (const auto& user : sdk::Backend(credential).directory().look_up(ids))
+    found.push_back(must(user).id());
+  EXPECT_EQ(found, ids);
 }
 
 TEST(SdkDirectory, TheChangeFeedResumesFromACursorAndAfterACrash) {
