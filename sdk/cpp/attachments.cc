@@ -260,6 +260,9 @@ Status Attachments::download(const v1::Attachment& attachment, const fs::path& f
   SMGATE_ASSIGN(ChunkedFile part,
                 ChunkedFile::open(path, O_RDWR | O_CREAT | O_NOFOLLOW, attachment));
   SMGATE_TRY(part.file().lock_at_once());
+  if (fs::hard_link_count(path, ignored) != 1) {
+    return kFileError("Another thread or program has just downloaded this attachment; try again.");
+  }
 
   Transfer transfer(connection_, device_, on_progress);
   Status status = complete(transfer, part);

@@ -19,6 +19,8 @@ TEST_F(CliAttach, FilesComeWithTheirMessageAndOverwriteNothing) {
   const Bytes content = random_bytes(200'000);
   write("报告.pdf", content);
   EXPECT_TRUE(failed_saying(send({"--attach", "报告.pdf", "--attach", "missing"}), "missing"));
+  EXPECT_TRUE(failed_saying(run({"send", "--as", "alice", "--to", "zoe", "--attach", "missing"}),
+                            "UNKNOWN_USER"));
   EXPECT_EQ(send({"--attach", "报告.pdf", "--attach", "报告.pdf", "see", "these"}).status, 0);
   const std::string shown = output_of({"recv", "--as", "bob", "--once"});
   EXPECT_TRUE(

@@ -125,6 +125,10 @@ Result<v1::Limits> Party::limits() const {
   return (device_ ? device_->connection() : backend_->connection()).limits();
 }
 
+sdk::Directory Party::directory() const {
+  return device_ ? sdk::Directory(device_->connection()) : backend_->directory();
+}
+
 sdk::Attachments Party::attachments() const {
   return device_ ? device_->attachments() : backend_->attachments(address_);
 }

@@ -22,6 +22,7 @@ class Party {
 
   const sdk::Address& address() const { return address_; }
   Result<v1::Limits> limits() const;
+  sdk::Directory directory() const;
   sdk::Attachments attachments() const;
   std::vector<Result<sdk::Sent>> send(std::span<const sdk::Outgoing> messages);
   Status receive(const sdk::Handlers& handlers, const sdk::Until& until);

@@ -45,6 +45,15 @@ Result<std::vector<sdk::Outgoing>> compose(const SendArguments& arguments, size_
   return messages;
 }
 
+Status check_addressee(const Party& sender, const SendArguments& arguments) {
+  if (arguments.group.empty()) {
+    SMGATE_TRY(sender.directory().look_up(arguments.to));
+  } else {
+    SMGATE_TRY(sender.directory().look_up_group(arguments.group));
+  }
+  return {};
+}
+
 /// Uploads nothing unless every file is there and small enough.
 Result<std::vector<v1::Attachment>> upload_all(const Party& sender,
                                                const std::vector<std::string>& files,
@@ -105,6 +114,8 @@ Status send(const PartyArguments& party, const SendArguments& arguments) {
   SMGATE_ASSIGN(Party sender, Party::open(party));
   SMGATE_ASSIGN(const v1::Limits limits, sender.limits());
   SMGATE_ASSIGN(auto messages, compose(arguments, limits.max_body_bytes()));
+  // A misspelt name should not cost a long upload.
+  if (!arguments.attachments.empty()) SMGATE_TRY(check_addressee(sender, arguments));
   SMGATE_ASSIGN(messages.front().attachments,
                 upload_all(sender, arguments.attachments, limits.max_attachment_bytes()));
   const auto is_addressed = [&](const sdk::Address& device) {
