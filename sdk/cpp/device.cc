@@ -53,9 +53,9 @@ Connection connect(const std::shared_ptr<internal::Keyring>& keyring,
 }  // namespace
 
 struct Device::State {
-  State(const engine::Engine& shared, const fs::path& folder, const DeviceFile& file,
+  State(engine::Engine shared, const fs::path& folder, const DeviceFile& file,
         const DeviceOptions& options)
-      : engine(shared),
+      : engine(std::move(shared)),
         address(file.identity.address),
         is_archive(options.archive),
         keyring(std::make_shared<internal::Keyring>(engine, folder, file)),

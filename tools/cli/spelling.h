@@ -34,8 +34,8 @@ inline CLI::Validator between(int64_t least, int64_t most) {
 }
 
 /// Multiplies out a whole number and its unit. Zero needs no unit. `examples` are for the error.
-inline CLI::Validator with_unit(std::map<std::string, uint64_t> units, uint64_t most,
-                                std::string examples) {
+inline CLI::Validator with_unit(const std::map<std::string, uint64_t>& units, uint64_t most,
+                                const std::string& examples) {
   const auto convert = [=](std::string& text) -> std::string {
     uint64_t number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
