@@ -21,6 +21,8 @@ struct Services {
   Attachments& attachments;
   BlockingPool& readers;  ///< For calls that only read.
   BlockingPool& clerks;   ///< For calls that wait for the disk to sync.
+  BlockingPool&
+      backroom;  ///< For calls that may take seconds, which a revocation must not wait for.
 };
 
 }  // namespace smgate::gateway

@@ -11,6 +11,7 @@ constexpr size_t kReaders = 4;
 constexpr size_t kReadersPerTenant = 2;
 /// A tenant has one at a time, since its changes take turns anyway.
 constexpr size_t kClerks = 8;
+constexpr size_t kBackroomThreads = 2;
 constexpr size_t kPorters = 6;
 constexpr size_t kPortersPerTenant = 3;
 
@@ -42,6 +43,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       workers_("crypto", config_.engine.workers != 0 ? config_.engine.workers : usable_cores()),
       readers_("reader", kReaders, kReadersPerTenant),
       clerks_("clerk", kClerks, 1),
+      backroom_("backroom", kBackroomThreads, 1),
       porters_("porter", kPorters, kPortersPerTenant),
       deployment_(engine_, store_->records(), kDeployment, master_key),
       tenants_(context_, deployment_),
@@ -58,6 +60,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.
   porters_.stop();
+  backroom_.stop();
   clerks_.stop();
   readers_.stop();
   workers_.stop();
@@ -79,7 +82,7 @@ Status Core::load() {
 
 Services Core::services() {
   return {context_, access_, tenants_,     registrar_, administration_, crypto_,
-          logins_,  relay_,  attachments_, readers_,   clerks_};
+          logins_,  relay_,  attachments_, readers_,   clerks_,         backroom_};
 }
 
 void Core::watch() {

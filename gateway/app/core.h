@@ -48,6 +48,7 @@ class Core {
   WorkerPool workers_;
   BlockingPool readers_;
   BlockingPool clerks_;
+  BlockingPool backroom_;
   BlockingPool porters_;
 
   Vault deployment_;

@@ -8,6 +8,7 @@ namespace smgate::gateway {
 namespace {
 
 constexpr uint64_t kMaxKdfIterations = 1'000'000;
+constexpr size_t kMaxNamedKeys = 10'000;
 
 bool covers_owner(const Caller& caller, const std::string& owner) {
   return owner.empty() ? caller.covers_all_users() : caller.may_manage(owner);
@@ -24,6 +25,11 @@ v1::NamedKey public_part(const NamedKey& key) {
 Status check_new_key(const Tenant& tenant, const v1::CreateKeyRequest& request) {
   SMGATE_TRY(tenant.require_gateway_custody());
   if (!request.owner().empty()) SMGATE_TRY(tenant.directory().living_user(request.owner()));
+  size_t count = 0;
+  tenant.named_keys().visit_after("", [&](const auto& /*key*/) { return ++count < kMaxNamedKeys; });
+  if (count == kMaxNamedKeys) {
+    return reason::kQuotaExceeded("A tenant may have 10,000 named keys; delete some.");
+  }
   if (!tenant.named_keys().find(request.name())) return {};
   return reason::kKeyExists("There is a key \"" + request.name() + "\" already; use another name.");
 }

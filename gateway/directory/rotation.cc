@@ -80,9 +80,9 @@ bool is_repeat(const Device& device, const v1::RotateKeysRequest& request) {
 /// False if it had been done before.
 Result<bool> rotate(const engine::Engine& engine, const Tenant& tenant, const User& user,
                     Device& device, const v1::RotateKeysRequest& request) {
-  if (device.gateway_custody &&
-      !(request.signing_key().empty() && request.encryption_key().empty() &&
-        request.endorsement().empty())) {
+  const bool brings_keys = !request.signing_key().empty() || !request.encryption_key().empty() ||
+                           !request.endorsement().empty();
+  if (device.gateway_custody && brings_keys) {
     return reason::kBadRequest("In gateway custody the gateway makes the keys; leave them out.");
   }
   if (is_repeat(device, request)) return false;

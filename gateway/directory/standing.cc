@@ -8,6 +8,14 @@ namespace {
 
 constexpr size_t kMaxArchives = 8;
 
+Result<User> user_to_suspend(const Caller& caller, const std::string& id) {
+  if (!caller.may_manage(id)) return not_covered();
+  SMGATE_ASSIGN(User user, copy_of_user(*caller.tenant, id));
+  // An archive that cannot read fills up, and then stops all the tenant's mail.
+  if (std::ranges::any_of(user.devices, &Device::archive)) SMGATE_TRY(caller.require_all_users());
+  return user;
+}
+
 template <class Response, class Request>
 Result<Response> set_suspended(const Config& config, const Caller& caller, const Request& request,
                                bool suspended) {
@@ -19,7 +27,7 @@ Result<Response> set_suspended(const Config& config, const Caller& caller, const
   ResponseRoom room(request.ids_size());
   for (const std::string& id : request.ids()) {
     v1::UserResult& result = *response.add_results();
-    Result<User> user = caller.may_manage(id) ? copy_of_user(tenant, id) : not_covered();
+    Result<User> user = user_to_suspend(caller, id);
     if (!user) {
       *result.mutable_error() = room.error(user.error());
       continue;

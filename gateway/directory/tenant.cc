@@ -184,9 +184,10 @@ Result<TenantRef> Tenants::update(const v1::UpdateTenantRequest& request) {
 }
 
 Status Tenants::remove(std::string_view name) {
-  const std::scoped_lock lock(create_mutex_);
-  SMGATE_ASSIGN(const TenantRef tenant, find(name));
+  TenantRef tenant;
   {
+    const std::scoped_lock lock(create_mutex_);
+    SMGATE_ASSIGN(tenant, find(name));
     const Turns::Turn turn = tenant->turns().wait();
     // This replaces its data key, so from here on nothing of it can be read, whatever happens.
     records::Tenant tombstone;
@@ -209,6 +210,7 @@ Status Tenants::remove(std::string_view name) {
 
 Status Tenants::erase(TenantId id) {
   SMGATE_TRY(context_.store.erase(id));
+  const std::scoped_lock lock(create_mutex_);
   return deployment_.write({RecordKind::kTenant, number_of(id), std::nullopt});
 }
 

@@ -27,7 +27,7 @@ class AdminRpc final : public v1::AdminService::CallbackService {
 
   Unary* DeleteTenant(Call* call, const v1::DeleteTenantRequest* in,
                       v1::DeleteTenantResponse* out) override {
-    return run(call, core_.clerks, &Administration::delete_tenant, in, out);
+    return run(call, core_.backroom, &Administration::delete_tenant, in, out);
   }
 
   Unary* CreateToken(Call* call, const v1::CreateTokenRequest* in,

@@ -46,7 +46,7 @@ class CryptoRpc final : public v1::CryptoService::CallbackService {
 
   Unary* CreateKey(Call* call, const v1::CreateKeyRequest* in,
                    v1::CreateKeyResponse* out) override {
-    return answer(call, backend(*call), core_.clerks, out,
+    return answer(call, backend(*call), core_.backroom, out,
                   [this, in](const Caller& who) { return create_key(core_.context, who, *in); });
   }
 

@@ -23,9 +23,9 @@ class Store {
   /// it about twice a minute, from one thread. Blocks.
   virtual Status reclaim(const std::stop_token& stop) = 0;
 
-  /// Removes all of a tenant's records, mail and blobs, from the files too, with the earlier values
-  /// of its record in the deployment, and refuses its later changes. After a crash, call it again.
-  /// Blocks.
+  /// Removes a tenant's records, mail and blobs, and refuses its later changes. Its mail may stay
+  /// in the files until `reclaim`; the rest, and the earlier values of its record in the
+  /// deployment, do not. After a crash, call it again. Blocks.
   virtual Status erase(TenantId tenant) = 0;
 
   /// Room left for the store to grow in.

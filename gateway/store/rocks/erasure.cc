@@ -35,9 +35,9 @@ void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBat
 }
 
 Status purge_files_of(const Database& database, TenantId tenant) {
-  std::vector<KeyRange> ranges = ranges_of(database, tenant);
-  ranges.push_back(
-      {database.meta(), key::record(kDeployment, RecordKind::kTenant, number_of(tenant))});
+  const std::vector<KeyRange> ranges{
+      {database.meta(), key::records(tenant)},
+      {database.meta(), key::record(kDeployment, RecordKind::kTenant, number_of(tenant))}};
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;

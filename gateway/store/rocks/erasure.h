@@ -8,7 +8,8 @@ namespace smgate::gateway::rocks {
 /// Adds the deletion of every key that the tenant has, in every family.
 void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBatch& batch);
 
-/// Rewrites the files that still hold its deleted values, or its data key. Blocks.
+/// Rewrites the files that still hold its records or its data key. Its mail, which may be
+/// gigabytes, is left to the reclaimer. Blocks.
 Status purge_files_of(const Database& database, TenantId tenant);
 
 }  // namespace smgate::gateway::rocks

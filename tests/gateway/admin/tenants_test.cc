@@ -61,6 +61,13 @@ class Tenancy : public DirectoryRig {
         traces, [&](const auto& trace) { return bytes.find(trace) != std::string::npos; }));
   }
 
+  /// Keys, users and attachments go at once, and mail when the store next frees space.
+  void expect_gone_from_files(const Texts& traces) {
+    EXPECT_EQ(count_on_disk({traces.begin() + 1, traces.end()}), 0U);
+    for (int sweep = 0; sweep < 2; ++sweep) must(services().context.store.reclaim({}));
+    EXPECT_EQ(count_on_disk(traces), 0U);
+  }
+
   void expect_no_mail_or_attachment_left() {
     core.reset();
     for (const char* family : {"log", "index", "ids", "blobs"}) {
@@ -151,9 +158,10 @@ TEST_F(Tenancy, ARateLetsABurstInAndThenSaysHowLongToWait) {
 
 TEST_F(Tenancy, DeletionLeavesNothingOnTheDiskAndFreesTheName) {
   const Texts traces = fill_acme();
+  restart();  // Moves it all from the write-ahead log to tables.
   const std::string token = create_token().credential().token();
   must(remove("acme"));
-  EXPECT_EQ(count_on_disk(traces), 0U);
+  expect_gone_from_files(traces);
   EXPECT_TRUE(failed_with(remove("acme"), reason::kUnknownTenant));
   expect_no_mail_or_attachment_left();
 
@@ -169,7 +177,7 @@ TEST_F(Tenancy, ADeletionThatWasCutShortIsFinishedAtTheNextStart) {
       {gateway::RecordKind::kTenant, number_of(operator_of().tenant->id()), only_deleted}));
   restart();
   EXPECT_TRUE(failed_with(services().tenants.find("acme"), reason::kUnknownTenant));
-  EXPECT_EQ(count_on_disk(traces), 0U);
+  expect_gone_from_files(traces);
   expect_no_mail_or_attachment_left();
 }
 

@@ -256,6 +256,21 @@ TEST_F(Crypto, NamedKeysLastUntilTheyOrTheirOwnersAreDeleted) {
   EXPECT_EQ(key_names(backend()), (Texts{"anns", "shared"}));
 }
 
+TEST_F(Crypto, ATenantMayHaveTenThousandNamedKeys) {
+  // Written in one commit, as records.NamedKey { name, public_key, private_key }.
+  const Bytes pair = "\x12\x41" + ann.signing.public_key.copy() + "\x1a\x20" +
+                     ann.signing.private_key.expose().copy();
+  std::vector<gateway::RecordChange> records;
+  for (uint64_t id = 10'001; id < 20'000; ++id) {
+    records.push_back({gateway::RecordKind::kNamedKey, id,
+                       Bytes("\x0a\x05").append(std::to_string(id)).append(pair)});
+  }
+  must(const_cast<gateway::Vault&>(operator_of().tenant->vault()).write_all(std::move(records)));
+  restart();
+  must(create_key(backend(), "last"));
+  EXPECT_TRUE(failed_with(create_key(backend(), "one more"), reason::kQuotaExceeded));
+}
+
 TEST_F(Crypto, ImportsAKeyUnderAPassword) {
   const Bytes locked = must(formats::write_private_key(ann.signing, "correct horse"));
   EXPECT_TRUE(failed_with(create_key(backend(), "k", "", locked), reason::kBadPassword));

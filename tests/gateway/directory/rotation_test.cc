@@ -116,8 +116,9 @@ TEST_F(Rotation, TheHistoryEndsRatherThanForget) {
   EXPECT_TRUE(failed_with(rotate(endorsed(last, make_phone("bo", "phone"), 257)),
                           reason::kWrongKeyVersion));
 
+  const gateway::Device worn = user.devices[0];
   for (const std::string& name : numbered("old", 8)) {
-    gateway::Device& old = user.devices.emplace_back(gateway::Device(user.devices[0]));
+    gateway::Device& old = user.devices.emplace_back(worn);
     old.address.set_device(name);
     old.mailbox = gateway::random_id<gateway::MailboxId>();
     old.revoked = true;

@@ -148,6 +148,10 @@ TEST_F(Users, ATenantHasUpToEightArchivesWhichAnyoneCanSee) {
 TEST_F(Users, AnArchiveIsNotLostByAccidentOrToALimitedToken) {
   must(make_archive(bo.address));
   EXPECT_EQ(delete_user("bo"), "IS_ARCHIVE");
+  const auto suspension = with_ids<v1::SuspendUsersRequest>({"bo"});
+  EXPECT_EQ(reasons_in(registrar().suspend_users(backend({"bo"}), suspension)),
+            Texts{"NOT_ALLOWED"});
+  EXPECT_EQ(reasons_in(registrar().suspend_users(backend(), suspension)), Texts{""});
   v1::RevokeDeviceRequest revocation;
   *revocation.mutable_device() = bo.address;
   EXPECT_TRUE(
