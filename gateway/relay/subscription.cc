@@ -253,10 +253,11 @@ void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries k
   std::vector<AckJob> jobs;
   for (const v1::Ack& ack : request.acks()) {
     if (ack.position().epoch() != epoch_) {
-      jobs.push_back({&ack,
-                      {},
-                      reason::kWrongEpoch("The position is from another epoch of the store, and "
-                                          "acknowledges nothing; the mail will come again.")});
+      AckJob& job = jobs.emplace_back();
+      job.ack = &ack;
+      job.status = reason::kWrongEpoch(
+          "The position is from another epoch of the store, and acknowledges nothing; the mail "
+          "will come again.");
     } else if (const auto found = known.find(ack.position().sequence()); found != known.end()) {
       jobs.push_back({&ack, found->second});
     }
