@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"smgate/sdk/go/internal/chunk"
 	"smgate/sdk/go/internal/sm"
@@ -141,4 +142,25 @@ func TestALargeAttachmentMovesInLittleMemory(t *testing.T) {
 	if t.Logf("the heap reached %d MiB", peak>>20); peak > bound {
 		t.Error("that is too much")
 	}
+}
+
+func TestDownloadsToOnePathTakeTurns(t *testing.T) {
+	w := newWorld(t)
+	alice, content, dir := w.enrol("alice"), sm.Random(twoCalls), w.TempDir()
+	upload, path := w.prepare(content), filepath.Join(dir, "file")
+	check(alice.Upload(w.ctx, upload))
+	other, done := w.reload(alice), make(chan error, 2)
+	install(alice.conn, func(any) error {
+		ctx, cancel := context.WithTimeout(w.ctx, 300*time.Millisecond)
+		defer cancel()
+		w.fails(other.Download(ctx, upload.Attachment, path), context.DeadlineExceeded)
+		go func() { done <- other.Download(w.ctx, upload.Attachment, path) }()
+		return nil
+	})
+	check(alice.Download(w.ctx, upload.Attachment, path))
+	for range cap(done) {
+		w.equal(bytes.Equal(must(os.ReadFile(path)), content), true)
+		check(<-done)
+	}
+	w.expectDownload(other, upload.Attachment, dir, content)
 }

@@ -32,18 +32,21 @@ func (d *Device) recipients(ctx context.Context, to audience, refresh bool) ([]e
 	addressed = sortedSet(addressed, []string{d.address.User})
 	var change PeerChange
 	var archives []string
+	var users []*pb.User
 	if !to.transient {
-		if archives, err = d.archives(ctx, refresh, &change); err != nil {
+		if archives, users, err = d.archives(ctx, refresh, &change); err != nil {
 			return nil, err
 		}
 	}
-	users, err := d.users(ctx, sortedSet(addressed, archives), refresh, &change)
+	known := userIDs(users)
+	rest := slices.DeleteFunc(sortedSet(addressed, archives), func(id string) bool { return slices.Contains(known, id) })
+	others, err := d.users(ctx, rest, refresh, &change)
 	if err = cmp.Or(err, change.err()); err != nil {
 		return nil, err
 	}
 
 	var recipients []envelope.Recipient
-	for _, user := range users {
+	for _, user := range append(users, others...) {
 		_, isAddressed := slices.BinarySearch(addressed, user.Id)
 		for _, device := range user.Devices {
 			address := Address{user.Id, device.Name}
@@ -99,26 +102,50 @@ func (d *Device) members(ctx context.Context, to audience, refresh bool) ([]stri
 }
 
 // archives returns the ids of the users that have archives. If they differ from the pinned ones, it
-// adds that to change and returns both, so that one acceptance can settle all their pins.
-func (d *Device) archives(ctx context.Context, refresh bool, change *PeerChange) ([]string, error) {
+// adds that to change and returns both, so that one acceptance can settle all their pins. It also
+// returns the users that the directory listed, which need no second look: as pinned, unless they
+// are in change.
+func (d *Device) archives(ctx context.Context, refresh bool, change *PeerChange) (ids []string, users []*pb.User, err error) {
 	before, pinned, err := d.folder.Archives()
 	if err != nil || d.conn == nil || (pinned && !refresh) {
-		return before, fileError(err)
+		return before, nil, fileError(err)
 	}
+	if users, err = d.lookUpArchives(ctx); err != nil {
+		return nil, nil, err
+	}
+	unasked := !pinned || d.options.trustDirectory
+	for i, user := range users {
+		if unasked || slices.Contains(before, user.Id) {
+			users[i], err = d.reconcile(user, change)
+		} else {
+			err = d.proposeArchive(user, change)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	now := userIDs(users)
+	switch {
+	case pinned && slices.Equal(before, now):
+		return now, users, nil
+	case unasked:
+		return now, users, fileError(d.folder.SetArchives(now))
+	}
+	change.archivesChanged, change.archives = true, now
+	change.Details = append(change.Details, fmt.Sprintf("the users whose archives get a copy were %q, and are now %q", before, now))
+	return sortedSet(before, now), users, nil
+}
+
+func (d *Device) lookUpArchives(ctx context.Context) ([]*pb.User, error) {
 	response, err := call(ctx, d.conn, d.conn.directory().LookUpArchives, &pb.LookUpArchivesRequest{})
 	if err != nil {
 		return nil, err
 	}
-	now := userIDs(response.Users)
-	switch {
-	case pinned && slices.Equal(before, now):
-		return now, nil
-	case !pinned || d.options.trustDirectory:
-		return now, fileError(d.folder.SetArchives(now))
+	if err := checkArchives(response.Users); err != nil {
+		return nil, badAnswer(err.Error())
 	}
-	change.archivesChanged, change.archives = true, now
-	change.Details = append(change.Details, fmt.Sprintf("the users whose archives get a copy were %q, and are now %q", before, now))
-	return sortedSet(before, now), nil
+	// A user listed with no device would keep its place, and fill it later as a first use.
+	return slices.DeleteFunc(response.Users, func(user *pb.User) bool { return !hasArchive(user) }), nil
 }
 
 // users returns the pins of these users, in any order, and adds to change where the directory was
@@ -182,6 +209,9 @@ func (d *Device) lookUp(ctx context.Context, ids []string) ([]*pb.User, error) {
 			}
 			if result.GetUser().GetId() != batch[i] {
 				return nil, badAnswer("another user than was asked for")
+			}
+			if err := checkUser(result.GetUser()); err != nil {
+				return nil, badAnswer(err.Error())
 			}
 			users = append(users, result.GetUser())
 		}

@@ -2,6 +2,7 @@ package smgate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 
 // Download fetches an attachment, and puts it at path, in place of any file there, once all of it
 // has been checked. Until then it is beside that, in a file that ends in .part, from which another
-// call goes on. Never make a path of an attachment's name unchecked: its sender chose it.
+// call goes on. Calls for the same attachment and path take turns. Never make a path of an
+// attachment's name unchecked: its sender chose it.
 func (d *Device) Download(ctx context.Context, attachment *pb.Attachment, path string) error {
 	if err := d.needGateway(); err != nil {
 		return err
@@ -32,7 +34,13 @@ func (c *conn) download(ctx context.Context, reader Address, a *pb.Attachment, p
 	}
 	// The name has no part of the path's, which may be as long as a name can be.
 	name := fmt.Sprintf("smgate-%x.part", sm.Hash("download", a.Id, []byte(filepath.Base(path)))[:16])
-	part, err := os.OpenFile(filepath.Join(filepath.Dir(path), name), os.O_RDWR|os.O_CREATE, 0o600)
+	partPath := filepath.Join(filepath.Dir(path), name)
+	release, err := folder.Claim(ctx, partPath+".lock")
+	if err != nil {
+		return cmp.Or(ctx.Err(), fileError(err))
+	}
+	defer release()
+	part, err := os.OpenFile(partPath, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return fileError(err)
 	}

@@ -1,7 +1,7 @@
 package smgate
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +26,13 @@ type PeerChange struct {
 
 func (c *PeerChange) Error() string { return strings.Join(c.Details, "; ") }
 
+// add puts a user in the change, unless there is nothing to say of it.
+func (c *PeerChange) add(now *pb.User, details []string) {
+	if len(details) > 0 {
+		c.Details, c.Users = append(c.Details, details...), append(c.Users, now)
+	}
+}
+
 // err returns nil if nothing has changed.
 func (c *PeerChange) err() error {
 	if len(c.Details) == 0 {
@@ -43,12 +50,17 @@ func (d *Device) Accept(change *PeerChange) error {
 }
 
 // Pin trusts these devices and keys for these users from now on. A device with no gateway needs it
-// for each peer, and for its own user.
+// for each peer, and for its own user. If any is not as a gateway would list it, none is pinned.
 func (d *Device) Pin(users ...*pb.User) error {
 	for _, user := range users {
 		if err := envelope.CheckNames(user.GetId()); err != nil {
 			return envelopeError(err)
 		}
+		if err := checkUser(user); err != nil {
+			return badListing(err)
+		}
+	}
+	for _, user := range users {
 		if err := d.folder.Locked(func() error { return d.folder.SetPin(user) }); err != nil {
 			return fileError(err)
 		}
@@ -59,7 +71,14 @@ func (d *Device) Pin(users ...*pb.User) error {
 // PinArchives is like [Device.Pin] for the result of LookUpArchives, and pins that list too. Until
 // it is called, a device with no gateway takes it that there is no archive.
 func (d *Device) PinArchives(users ...*pb.User) error {
+	if err := checkArchives(users); err != nil {
+		return badListing(err)
+	}
 	return d.Accept(&PeerChange{Users: users, archivesChanged: true, archives: userIDs(users)})
+}
+
+func badListing(fault error) error {
+	return newError(codes.InvalidArgument, ErrBadRequest, "cannot pin %v; pass on what the directory gave, unchanged", fault)
 }
 
 // Pinned returns a user as pinned, or nil.
@@ -81,12 +100,14 @@ func (d *Device) reconcile(now *pb.User, change *PeerChange) (pin *pb.User, err 
 		if err != nil {
 			return err
 		}
-		// A user who had no device yet has not been met.
-		if pin = now; len(before.GetDevices()) > 0 && !d.options.trustDirectory {
+		pin = now
+		if before == nil && len(now.Devices) == 0 {
+			return nil // A user is not met until it has a device.
+		}
+		if before != nil && !d.options.trustDirectory {
 			var details []string
-			if pin, details = advance(d.tenant, before, now); len(details) > 0 {
-				change.Details, change.Users = append(change.Details, details...), append(change.Users, now)
-			}
+			pin, details = advance(d.tenant, before, now)
+			change.add(now, details)
 		}
 		if proto.Equal(pin, before) {
 			return nil
@@ -96,92 +117,43 @@ func (d *Device) reconcile(now *pb.User, change *PeerChange) (pin *pb.User, err 
 	return pin, fileError(err)
 }
 
-// advance returns the pin with every endorsed rotation applied, and how it still differs from now.
-func advance(tenant string, before, now *pb.User) (pin *pb.User, details []string) {
-	pin = proto.CloneOf(before)
-	note := func(device *pb.Device, what string) {
-		details = append(details, fmt.Sprintf("%s %s", Address{now.Id, device.Name}, what))
+// proposeArchive adds a user that has joined the archives to change, and pins nothing.
+func (d *Device) proposeArchive(now *pb.User, change *PeerChange) error {
+	before, err := d.Pinned(now.Id)
+	if err != nil {
+		return err
 	}
+	_, details := advance(d.tenant, cmp.Or(before, &pb.User{}), now)
 	for _, device := range now.Devices {
-		if findDevice(pin, device.Name) == nil {
-			note(device, "is new ("+describe(device)+")")
+		if device.Archive {
+			details = append(details, fmt.Sprintf("%s would get a copy of every message (%s)", Address{now.Id, device.Name}, describe(device)))
 		}
 	}
-	for _, pinned := range pin.Devices {
-		device := findDevice(now, pinned.Name)
-		if device == nil {
-			note(pinned, "is gone")
-			continue
-		}
-		endorsed := followsFrom(tenant, Address{now.Id, device.Name}, pinned, device)
-		if endorsed {
-			pinned.SigningKeys, pinned.EncryptionKeys = device.SigningKeys, device.EncryptionKeys
-		}
-		switch {
-		case device.Revoked && !pinned.Revoked:
-			note(device, "is revoked")
-		case !endorsed:
-			note(device, "has other keys ("+describe(device)+")")
-		case device.Custody != pinned.Custody || device.Archive != pinned.Archive || device.Revoked != pinned.Revoked:
-			note(device, "has changed (was "+describe(pinned)+"; is "+describe(device)+")")
-		}
-	}
-	return pin, details
+	change.add(now, details)
+	return nil
 }
 
-// followsFrom reports whether the device has its pinned keys, and after them only endorsed ones.
-func followsFrom(tenant string, address Address, pinned, now *pb.Device) bool {
-	known, signing, encryption := len(pinned.SigningKeys), now.SigningKeys, now.EncryptionKeys
-	if known == 0 || len(signing) < known || len(encryption) != len(signing) ||
-		!sameKeys(pinned.SigningKeys, signing[:known]) || !sameKeys(pinned.EncryptionKeys, encryption[:known]) {
-		return false
-	}
-	for i := known; i < len(signing); i++ {
-		version := signing[i-1].Version + 1
-		transcript := envelope.RotationTranscript(tenant, address.proto(), version, signing[i].Key, encryption[i].Key)
-		if signing[i].Version != version || encryption[i].Version != version ||
-			!sm.Verify(signing[i-1].Key, transcript, signing[i].Endorsement) {
-			return false
-		}
-	}
-	return true
-}
-
-func sameKeys(a, b []*pb.VersionedKey) bool {
-	return slices.EqualFunc(a, b, func(a, b *pb.VersionedKey) bool { return a.Version == b.Version && bytes.Equal(a.Key, b.Key) })
-}
-
-// Fingerprint returns a short form of a device's current keys, for two people to compare.
+// Fingerprint returns a short form of all the keys that a device has had, for two people to compare.
 func Fingerprint(device *pb.Device) string {
-	return fingerprint(currentKey(device.GetSigningKeys()).GetKey(), currentKey(device.GetEncryptionKeys()).GetKey())
+	var history []byte
+	for i := range min(len(device.GetSigningKeys()), len(device.GetEncryptionKeys())) {
+		history = append(history, slices.Concat(device.SigningKeys[i].GetKey(), device.EncryptionKeys[i].GetKey())...)
+	}
+	return fingerprint(history)
 }
 
 // Fingerprint returns what peers should see as this device's [Fingerprint].
 func (d *Device) Fingerprint() (string, error) {
-	user, err := d.Registration()
+	id, err := d.folder.Identity()
 	if err != nil {
-		return "", err
+		return "", fileError(err)
 	}
-	return fingerprint(user.Devices[0].SigningKey, user.Devices[0].EncryptionKey), nil
+	return fingerprint(id.History()), nil
 }
 
-func fingerprint(signingKey, encryptionKey []byte) string {
-	h := sm.Sum(slices.Concat(signingKey, encryptionKey))
+func fingerprint(history []byte) string {
+	h := sm.Sum(history)
 	return fmt.Sprintf("%x-%x-%x-%x-%x-%x", h[0:2], h[2:4], h[4:6], h[6:8], h[8:10], h[10:12])
-}
-
-func describe(device *pb.Device) string {
-	facts := []string{"fingerprint " + Fingerprint(device)}
-	if device.Custody == pb.Custody_CUSTODY_GATEWAY {
-		facts = append(facts, "keys held by the gateway")
-	}
-	if device.Archive {
-		facts = append(facts, "an archive")
-	}
-	if device.Revoked {
-		facts = append(facts, "revoked")
-	}
-	return strings.Join(facts, ", ")
 }
 
 func findDevice(user *pb.User, name string) *pb.Device {

@@ -2,8 +2,10 @@ package smgate
 
 import (
 	"context"
+	"encoding/hex"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -150,9 +152,6 @@ func TestADirectoryCannotSwapKeysOrFlags(t *testing.T) {
 		"the encryption key": func(d *pb.Device) { d.EncryptionKeys[2].Key = key },
 		"the signing key":    func(d *pb.Device) { d.SigningKeys[2].Key = key },
 		"an endorsement":     func(d *pb.Device) { d.SigningKeys[1].Endorsement = nil },
-		"a version":          func(d *pb.Device) { d.EncryptionKeys[2].Version = 9 },
-		"one key too many":   func(d *pb.Device) { d.SigningKeys = d.SigningKeys[:2] },
-		"no keys":            func(d *pb.Device) { d.SigningKeys, d.EncryptionKeys = nil, nil },
 		"the custody":        func(d *pb.Device) { d.Custody = pb.Custody_CUSTODY_GATEWAY },
 		"the archive flag":   func(d *pb.Device) { d.Archive = true },
 		"the name":           func(d *pb.Device) { d.Name = "other" },
@@ -167,4 +166,141 @@ func TestADirectoryCannotSwapKeysOrFlags(t *testing.T) {
 	if _, details := advance("acme", rotated, before); len(details) == 0 {
 		t.Error("going back to an old key is no change")
 	}
+}
+
+// lie changes each user that the directory lists to the device.
+func lie(d *Device, change func(*pb.User)) *Device {
+	install(d.conn, func(response any) error {
+		switch r := response.(type) {
+		case *pb.LookUpUsersResponse:
+			for _, result := range r.Results {
+				change(result.GetUser())
+			}
+		case *pb.LookUpArchivesResponse:
+			for _, user := range r.Users {
+				change(user)
+			}
+		}
+		return nil
+	})
+	return d
+}
+
+func TestAMalformedListingIsNeverPinned(t *testing.T) {
+	w := newWorld(t)
+	alice, _ := w.enrol("alice"), w.enrol("bob")
+	for _, change := range []func(*pb.User){
+		func(u *pb.User) { u.Devices = append(u.Devices, u.Devices[0]) },
+		func(u *pb.User) { u.Devices[0].Name = "main\n" },
+		func(u *pb.User) { u.Devices[0].SigningKeys, u.Devices[0].EncryptionKeys = nil, nil },
+		func(u *pb.User) { u.Devices[0].SigningKeys[0].Version = 2 },
+		func(u *pb.User) { u.Devices[0].EncryptionKeys[0].Key = make([]byte, 64) },
+		func(u *pb.User) { u.Devices[0].Archive, u.Devices[0].Revoked = true, true },
+		func(u *pb.User) {
+			d := u.Devices[0]
+			d.EncryptionKeys = append(d.EncryptionKeys, &pb.VersionedKey{Version: 2, Key: d.SigningKeys[0].Key})
+		},
+	} {
+		w.fails(w.say(lie(w.reload(alice), change), "bob", "stopped"), ErrBadAnswer)
+		bad := w.lookUp("bob")
+		change(bad)
+		w.fails(alice.Pin(w.lookUp("alice"), bad), ErrBadRequest)
+		w.equal(must(alice.Pinned("alice")) == nil && must(alice.Pinned("bob")) == nil, true)
+	}
+}
+
+func TestAnArchiveListedTwiceIsRefused(t *testing.T) {
+	w := newWorld(t)
+	alice := w.enrol("alice")
+	w.setArchive(w.enrol("records/vault"), true)
+	w.fails(alice.PinArchives(w.lookUp("records"), w.lookUp("records")), ErrBadRequest)
+	install(alice.conn, func(response any) error {
+		if r, ok := response.(*pb.LookUpArchivesResponse); ok {
+			r.Users = append(r.Users, r.Users[0])
+		}
+		return nil
+	})
+	w.fails(w.say(alice, "alice", "stopped"), ErrBadAnswer)
+}
+
+func TestNoDifferenceHidesAnother(t *testing.T) {
+	w := newWorld(t)
+	w.enrol("bob")
+	before, now := w.lookUp("bob"), w.lookUp("bob")
+	before.Devices[0].Archive = true
+	device := now.Devices[0]
+	device.Revoked, device.Custody, device.SigningKeys[0].Key = true, pb.Custody_CUSTODY_GATEWAY, device.EncryptionKeys[0].Key
+	w.equal(differences(before.Devices[0], device), []string{"is revoked", "is no longer an archive", "has another custody", "has other keys"})
+	w.equal(differences(device, before.Devices[0]), []string{"is back in use", "is now an archive", "has another custody", "has other keys"})
+	_, details := advance("acme", before, now)
+	w.equal(details[3], "bob/main has other keys (fingerprint "+Fingerprint(device)+", keys held by the gateway, revoked)")
+}
+
+func TestAcceptingThatEveryDeviceIsGoneIsNoNewFirstUse(t *testing.T) {
+	w := newWorld(t)
+	alice, _ := w.enrol("alice"), w.enrol("bob")
+	check(w.say(alice, "bob", "first"))
+	w.enrol("bob/tablet")
+	deceived := lie(w.reload(alice), func(user *pb.User) {
+		if user.Id == "bob" {
+			user.Devices = nil
+		}
+	})
+	w.accept(alice, w.say(deceived, "bob", "stopped"), "bob/main is gone")
+	w.accept(alice, w.say(alice, "bob", "stopped"), "bob/tablet is new")
+}
+
+func TestAFingerprintCoversEveryKeyThatADeviceHasHad(t *testing.T) {
+	w := newWorld(t)
+	bob := w.enrol("bob")
+	check(bob.Rotate(w.ctx))
+	check(bob.Rotate(w.ctx))
+	must(bob.BeginRotation()) // Peers cannot see these keys yet.
+	device := w.lookUp("bob").Devices[0]
+	s, e := device.SigningKeys, device.EncryptionKeys
+	want := hex.EncodeToString(sm.Sum(slices.Concat(s[0].Key, e[0].Key, s[1].Key, e[1].Key, s[2].Key, e[2].Key))[:12])
+	w.equal(strings.ReplaceAll(Fingerprint(device), "-", ""), want)
+	w.equal(must(w.reload(bob).Fingerprint()), Fingerprint(device))
+}
+
+func TestARevokedDeviceEndorsesNothing(t *testing.T) {
+	w := newWorld(t)
+	bob := w.enrol("bob")
+	before := w.lookUp("bob")
+	check(bob.Rotate(w.ctx))
+	now := w.lookUp("bob")
+	before.Devices[0].Revoked, now.Devices[0].Revoked = true, true
+	pin, details := advance("acme", before, now)
+	w.equal(proto.Equal(pin, before), true)
+	w.equal(len(details) == 1 && strings.Contains(details[0], "has other keys"), true)
+}
+
+func TestANewArchiveIsShownInFullAndPinnedOnlyOnceAccepted(t *testing.T) {
+	w := newWorld(t)
+	alice, bob, vault := w.enrol("alice"), w.enrol("bob"), w.enrol("records/vault")
+	check(w.say(alice, "alice", "first"))
+	check(w.say(bob, "bob", "first"))
+	w.setArchive(vault, true)
+	want := "records/vault would get a copy of every message (fingerprint " + must(vault.Fingerprint()) + ", keys held by the device"
+
+	shown := w.say(alice, "alice", "stopped")
+	w.equal(must(alice.Pinned("records")) == nil, true)
+	w.accept(alice, shown, want)
+	check(w.say(alice, "alice", "archived"))
+
+	check(bob.Pin(w.lookUp("records")))
+	w.accept(bob, w.say(bob, "bob", "stopped"), want)
+}
+
+func TestAUserWithNoDeviceCannotHoldAPlaceAmongTheArchives(t *testing.T) {
+	w := newWorld(t)
+	alice := w.enrol("alice")
+	w.setArchive(w.enrol("records/vault"), true)
+	deceived := lie(w.reload(alice), func(user *pb.User) {
+		if user.Id == "records" {
+			user.Devices = nil
+		}
+	})
+	must(deceived.Seal(w.ctx, Outgoing{To: "alice"}))
+	w.accept(alice, w.say(alice, "alice", "stopped"), "records/vault would get a copy")
 }

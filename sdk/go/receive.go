@@ -31,7 +31,8 @@ type Handlers struct {
 }
 
 // Receive handles waiting mail, and then new mail as it comes, until ctx ends. Once it has
-// connected, it outlasts any outage. It never returns nil.
+// connected, it outlasts any outage. It never returns nil. If the gateway refuses an
+// acknowledgement, the call ends with that error, and the delivery stays in the mailbox.
 func (d *Device) Receive(ctx context.Context, handlers Handlers) error {
 	return d.receive(ctx, handlers, true)
 }
@@ -166,10 +167,6 @@ func (in *inbox) release(delivery *pb.Delivery, header *pb.Header, opened *envel
 	if header.ReceiptWanted && role == pb.Role_ROLE_RECIPIENT {
 		ack.Receipt = opened.Receipt
 	}
-	mark := markOf(header, opened)
-	if in.seen.Has(mark) {
-		return ack, nil
-	}
 	message := Message{
 		ID:          MessageID(header.MessageId),
 		From:        addressOf(header.Sender),
@@ -185,6 +182,12 @@ func (in *inbox) release(delivery *pb.Delivery, header *pb.Header, opened *envel
 	now, expiry := time.Now().UnixMilli(), header.ExpiresAtMs
 	if in.device.options.archive && !message.Transient {
 		expiry = max(expiry, now+archiveMemory.Milliseconds())
+	}
+	mark := markOf(header, opened)
+	if in.seen.Has(mark) {
+		// This sealing could be replayed for longer than the first.
+		in.seen.Add(mark, time.UnixMilli(expiry), message.Transient)
+		return ack, nil
 	}
 	if expiry <= now {
 		return in.keep(newError(codes.OutOfRange, ErrExpired, "a message from %s has expired; if that is unexpected, check the clock", message.From))

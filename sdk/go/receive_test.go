@@ -2,7 +2,10 @@ package smgate
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -203,4 +206,39 @@ func TestClosingADeviceEndsItsReceiving(t *testing.T) {
 	check(w.say(alice, "alice", "connected"))
 	err := alice.Receive(w.ctx, Handlers{OnMessage: func(Message) error { return alice.Close() }})
 	w.equal(err != nil && !errors.Is(err, context.DeadlineExceeded), true)
+}
+
+func TestAMessageIsRememberedUntilTheLatestOfItsExpiries(t *testing.T) {
+	w := newWorld(t)
+	alice, bob := w.enrol("alice"), w.enrol("bob")
+	got := new(mail)
+	for _, lifetime := range []time.Duration{time.Hour, 3 * time.Hour, 2 * time.Hour} {
+		sealed := must(alice.Seal(w.ctx, Outgoing{To: "bob", ID: NumberedID(1), Lifetime: lifetime}))
+		must(bob.Open(w.ctx, []*pb.Delivery{{Content: &pb.Delivery_Envelope{Envelope: sealed}}}, got.handlers()))
+	}
+	w.equal(got.lines, []string{"alice: "})
+	records := must(os.ReadFile(filepath.Join(string(bob.folder), "seen")))
+	until := time.UnixMilli(int64(binary.BigEndian.Uint64(records[len(records)-8:])))
+	w.equal(time.Until(until).Round(time.Hour), 3*time.Hour)
+}
+
+func TestARefusedAcknowledgementEndsReceivingUnlessARestoreExplainsIt(t *testing.T) {
+	w := newWorld(t)
+	alice, bob := w.enrol("alice"), w.enrol("bob")
+	check(w.say(alice, "bob", "first"))
+	refusing := func(reason string) *Device {
+		d := w.reload(bob)
+		install(d.conn, func(response any) error {
+			if page, ok := response.(*pb.SubscribeResponse); ok && page.AcksSettled > 0 {
+				page.AckFailures = []*pb.AckFailure{{Error: &pb.Error{Reason: reason}}}
+			}
+			return nil
+		})
+		return d
+	}
+	w.fails(refusing("BAD_RECEIPT").Receive(w.ctx, new(mail).handlers()), ErrBadReceipt)
+	check(w.say(alice, "bob", "second"))
+	w.fails(refusing("BAD_RECEIPT").ReceiveWaiting(w.ctx, new(mail).handlers()), ErrBadReceipt)
+	check(w.say(alice, "bob", "third"))
+	w.expectMail(refusing("WRONG_EPOCH"), "alice: third")
 }

@@ -56,7 +56,7 @@ func call[Request, Response any](ctx context.Context, c *conn,
 	return response, err
 }
 
-// A handlerError is from the application, and so is never retried, whatever it is.
+// A handlerError is never retried, whatever it is: it is from the application, or for it to act on.
 type handlerError struct{ error }
 
 // persist is [conn.retry] for streams, which call answered at each response. Patience then counts

@@ -1,6 +1,7 @@
 package smgate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -52,14 +53,24 @@ func (s *subscriber) run(ctx context.Context) error {
 		}
 	})
 	if err == nil {
-		_, err = s.conn.acknowledge(ctx, s.mailboxes, s.unsettled)
-		return err
+		refused, err := s.conn.acknowledge(ctx, s.mailboxes, s.unsettled)
+		return cmp.Or(err, firstRefusal(refused))
 	}
 	// Whatever is not acknowledged in time comes again.
 	parting, cancel := context.WithTimeout(streams, farewell)
 	defer cancel()
 	s.conn.acknowledge(parting, s.mailboxes, s.unsettled)
 	return err
+}
+
+// firstRefusal passes over positions from before a restore, whose mail comes again under new ones.
+func firstRefusal(refused []*pb.AckFailure) error {
+	for _, failure := range refused {
+		if err := ItemError(failure.Error); err != nil && !isAny(err, "WRONG_EPOCH") {
+			return err
+		}
+	}
+	return nil
 }
 
 // errClogged ends a stream whose window is filling with mail that is kept. The next starts after it.
@@ -103,6 +114,9 @@ func (s *subscriber) read(ctx, streams context.Context, limits *pb.Limits, answe
 		if page.AcksSettled > settled {
 			s.unsettled = s.unsettled[min(page.AcksSettled-settled, uint64(len(s.unsettled))):]
 			settled = page.AcksSettled
+		}
+		if err := firstRefusal(page.AckFailures); err != nil {
+			return handlerError{err} // A new stream would start after the mail that is left.
 		}
 
 		stopWatching()

@@ -2,6 +2,8 @@
 package folder
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -45,6 +48,34 @@ func (f Folder) Locked(change func() error) error {
 	}
 	defer lock.Close()
 	return change()
+}
+
+// claimInterval is how often [Claim] tries a lock that is taken.
+const claimInterval = 20 * time.Millisecond
+
+// Claim waits until no other goroutine or process holds the lock file at path, which release removes.
+func Claim(ctx context.Context, path string) (release func(), err error) {
+	for {
+		lock := flock.New(path)
+		if _, err := lock.TryLockContext(ctx, claimInterval); err != nil {
+			return nil, err
+		}
+		// The last holder may have removed the file between its opening and its locking.
+		held, heldErr := lock.Stat()
+		named, namedErr := os.Stat(path)
+		if os.SameFile(held, named) {
+			return func() {
+				err := os.Remove(path)
+				if lock.Close(); err != nil {
+					os.Remove(path) // Windows removes a file only if nobody has it open.
+				}
+			}, nil
+		}
+		lock.Close()
+		if err := cmp.Or(heldErr, namedErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
 }
 
 // prepare makes the folder and makes it private, unless it holds what is not a device's.

@@ -30,6 +30,8 @@ type Identity struct {
 	// EncryptionKeys has every version from 1, that of an unfinished rotation included.
 	EncryptionKeys []*sm.PrivateKey `json:"encryption_keys"`
 	SigningKey     *sm.PrivateKey   `json:"signing_key"`
+	// OldSigningKeys has the public key of every version before SigningKey's.
+	OldSigningKeys [][]byte `json:"old_signing_keys,omitempty"`
 	// NextSigningKey is set while the gateway may or may not have taken a rotation.
 	NextSigningKey *sm.PrivateKey `json:"next_signing_key,omitempty"`
 }
@@ -52,6 +54,15 @@ func (id *Identity) Version() uint32 {
 	return id.NewestVersion()
 }
 
+// History returns the public signing key and then the encryption key of each version up to
+// SigningKey's, oldest first.
+func (id *Identity) History() (keys []byte) {
+	for i, signing := range append(slices.Clip(id.OldSigningKeys), id.SigningKey.Public()) {
+		keys = append(append(keys, signing...), id.EncryptionKeys[i].Public()...)
+	}
+	return keys
+}
+
 // AddKeys draws the next version's keys.
 func (id *Identity) AddKeys() error {
 	signing, err := sm.GenerateKey()
@@ -69,6 +80,9 @@ func (id *Identity) AddKeys() error {
 // Confirm starts signing with the keys of that version, if they were waiting.
 func (id *Identity) Confirm(version uint32) {
 	if id.NextSigningKey != nil && version == id.NewestVersion() {
+		if id.SigningKey != nil {
+			id.OldSigningKeys = append(id.OldSigningKeys, id.SigningKey.Public())
+		}
 		id.SigningKey, id.NextSigningKey = id.NextSigningKey, nil
 	}
 }
@@ -118,7 +132,7 @@ func (f Folder) Identity() (*Identity, error) {
 	}
 	id := new(Identity)
 	if json.Unmarshal(text, id) != nil || id.Format != format || len(id.ReceiptKey) != receiptKeySize || id.SigningKey == nil ||
-		len(id.EncryptionKeys) == 0 || slices.Contains(id.EncryptionKeys, nil) || id.Version() == 0 {
+		len(id.EncryptionKeys) == 0 || slices.Contains(id.EncryptionKeys, nil) || int(id.Version()) != len(id.OldSigningKeys)+1 {
 		return nil, f.bad("has a damaged %s; restore it, or enrol a new device", identityFile)
 	}
 	return id, nil

@@ -79,15 +79,16 @@ func (f Folder) OpenSeen() (*Seen, error) {
 // Has reports whether the message has been handled.
 func (s *Seen) Has(mark Mark) bool { return s.durable.until[mark] != 0 || s.transient.until[mark] != 0 }
 
-// Add remembers a message. Unless it is transient, the next Sync stores it.
+// Add remembers a message until at least that time. Unless it is transient, the next Sync stores it.
 func (s *Seen) Add(mark Mark, until time.Time, transient bool) {
+	ms := until.UnixMilli()
 	if transient {
 		s.transient.sweep()
-		s.transient.until[mark] = until.UnixMilli()
-		return
+		s.transient.until[mark] = max(ms, s.transient.until[mark])
+	} else if ms > s.durable.until[mark] {
+		s.durable.until[mark] = ms
+		s.unsaved = appendRecord(s.unsaved, mark, ms)
 	}
-	s.durable.until[mark] = until.UnixMilli()
-	s.unsaved = appendRecord(s.unsaved, mark, until.UnixMilli())
 }
 
 // Sync returns once all that was added is on disk.
