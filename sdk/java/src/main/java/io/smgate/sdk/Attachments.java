@@ -79,32 +79,38 @@ public final class Attachments {
   /**
    * Downloads an attachment to a file that only its owner can read, replacing any that is there.
    * Until all of it has been checked it is kept in a hidden file beside the target, from which the
-   * same call resumes after a failure. Never make the target of the attachment's name unchecked.
+   * same call resumes after a failure. Calls for the same attachment and target take turns. Never
+   * make the target of the attachment's name unchecked.
    */
   public void download(Attachment attachment, Path target) {
     Chunks.requireWellFormed(attachment);
     Path partial = partialFile(attachment, target);
+    Path lock = partial.resolveSibling(partial.getFileName() + ".lock");
     try {
-      boolean whole;
-      try (RandomAccessFile out = PrivateFiles.open(partial)) {
-        // What an earlier attempt left may be damaged, as by a crash before it reached the disk.
-        boolean resumed = out.length() > 0;
-        whole = fetch(attachment, out, out.length()) || resumed && fetch(attachment, out, 0);
-        out.getFD().sync();
-      } catch (SmgateException e) {
-        if (Files.size(partial) == 0) {
-          Files.delete(partial);
-        }
-        throw e;
-      }
-      if (!whole) {
-        Files.delete(partial);
-        throw Failure.BAD_CHUNK.because("The stored file is not the one that the sender attached.");
-      }
-      PrivateFiles.rename(partial, target);
+      LockFile.hold(lock, () -> downloadAlone(attachment, partial, target));
     } catch (IOException e) {
       throw Failure.ofFile(target, e);
     }
+  }
+
+  private void downloadAlone(Attachment attachment, Path partial, Path target) throws IOException {
+    boolean whole;
+    try (RandomAccessFile out = PrivateFiles.open(partial)) {
+      // What an earlier attempt left may be damaged, as by a crash before it reached the disk.
+      boolean resumed = out.length() > 0;
+      whole = fetch(attachment, out, out.length()) || resumed && fetch(attachment, out, 0);
+      out.getFD().sync();
+    } catch (SmgateException e) {
+      if (Files.size(partial) == 0) {
+        Files.delete(partial);
+      }
+      throw e;
+    }
+    if (!whole) {
+      Files.delete(partial);
+      throw Failure.BAD_CHUNK.because("The stored file is not the one that the sender attached.");
+    }
+    PrivateFiles.rename(partial, target);
   }
 
   static Path partialFile(Attachment attachment, Path target) {

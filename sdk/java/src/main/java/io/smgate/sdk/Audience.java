@@ -70,7 +70,7 @@ final class Audience {
     return readers(
         users,
         (address, device) ->
-            parties.contains(address.getUser()) && (toSelf || !address.equals(self))
+            parties.contains(address.getUser()) && (toSelf || !Names.same(address, self))
                 || archives.contains(address.getUser()) && device.getArchive());
   }
 

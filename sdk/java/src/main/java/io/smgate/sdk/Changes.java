@@ -6,12 +6,12 @@ import io.smgate.v1.Custody;
 import io.smgate.v1.User;
 import io.smgate.v1.VersionedKey;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.stream.IntStream;
 
-/** Compares a pinned user with what the directory now says. */
+/** Compares a pinned user with what the directory now says. Both have passed {@link Listings}. */
 final class Changes {
   private Changes() {}
 
@@ -30,7 +30,10 @@ final class Changes {
       io.smgate.v1.Device before = pinned.getDevices(i);
       Optional<io.smgate.v1.Device> after = device(now, before.getName());
       Address address = Names.address(pinned.getId(), before.getName());
-      if (after.isPresent() && isEndorsed(tenant, address, before, after.get())) {
+      // A revoked device's key may be in other hands, so it endorses nothing.
+      if (after.isPresent()
+          && !before.getRevoked()
+          && isEndorsed(tenant, address, before, after.get())) {
         followed.setDevices(
             i,
             after.get().toBuilder()
@@ -45,54 +48,75 @@ final class Changes {
   /** A sentence for each difference that a person has to accept. Suspension is none. */
   static List<String> describe(User pinned, User now) {
     List<String> changes = new ArrayList<>();
-    Set<String> names = new HashSet<>();
     for (io.smgate.v1.Device after : now.getDevicesList()) {
       Optional<io.smgate.v1.Device> before = device(pinned, after.getName());
-      // A second device under a pinned name is as new as any other.
-      if (names.add(after.getName()) && before.isPresent()) {
+      if (before.isPresent()) {
         differences(before.get(), after).forEach(each -> changes.add(after.getName() + each));
       } else {
         changes.add(after.getName() + " is new (" + traits(after) + ")");
       }
     }
     for (io.smgate.v1.Device before : pinned.getDevicesList()) {
-      if (!names.contains(before.getName())) {
+      if (!device(now, before.getName()).isPresent()) {
         changes.add(before.getName() + " is gone");
       }
     }
     return changes;
   }
 
+  /** A sentence for each archive of a user that is to join the tenant's list of them. */
+  static List<String> describeArchives(User user) {
+    List<String> archives = new ArrayList<>();
+    for (io.smgate.v1.Device device : user.getDevicesList()) {
+      if (device.getArchive()) {
+        archives.add(
+            device.getName() + " would get a copy of every message (" + traits(device) + ")");
+      }
+    }
+    return archives;
+  }
+
   private static List<String> differences(io.smgate.v1.Device before, io.smgate.v1.Device after) {
     List<String> differences = new ArrayList<>();
+    String traits = " (" + traits(after) + ")";
     if (before.getRevoked() != after.getRevoked()) {
-      differences.add(after.getRevoked() ? " is revoked" : " is no longer revoked");
+      differences.add(after.getRevoked() ? " is revoked" : " is back in use" + traits);
     }
     if (before.getArchive() != after.getArchive()) {
-      differences.add(after.getArchive() ? " is now an archive" : " is no longer an archive");
+      differences.add(
+          after.getArchive() ? " is now an archive" + traits : " is no longer an archive");
     }
     if (before.getCustodyValue() != after.getCustodyValue()) {
-      differences.add(" has another custody (" + traits(after) + ")");
+      differences.add(" has another custody" + traits);
     }
-    if (!before.getSigningKeysList().equals(after.getSigningKeysList())
-        || !before.getEncryptionKeysList().equals(after.getEncryptionKeysList())) {
-      differences.add(" has other keys (" + traits(after) + ")");
+    if (!sameKeys(before.getSigningKeysList(), after.getSigningKeysList())
+        || !sameKeys(before.getEncryptionKeysList(), after.getEncryptionKeysList())) {
+      differences.add(" has other keys" + traits);
     }
     return differences;
+  }
+
+  private static boolean sameKeys(List<VersionedKey> a, List<VersionedKey> b) {
+    return a.size() == b.size()
+        && IntStream.range(0, a.size()).allMatch(i -> a.get(i).getKey().equals(b.get(i).getKey()));
   }
 
   private static String traits(io.smgate.v1.Device device) {
     return "fingerprint "
         + fingerprint(device)
-        + (device.getCustody() == Custody.CUSTODY_GATEWAY ? ", held by the gateway" : "")
+        + ", keys held by the "
+        + (device.getCustody() == Custody.CUSTODY_DEVICE ? "device" : "gateway")
         + (device.getArchive() ? ", an archive" : "")
         + (device.getRevoked() ? ", revoked" : "");
   }
 
   private static String fingerprint(io.smgate.v1.Device device) {
-    return Keys.fingerprint(
-        current(device.getSigningKeysList()).getKey(),
-        current(device.getEncryptionKeysList()).getKey());
+    List<ByteString> history = new ArrayList<>();
+    for (int i = 0; i < device.getSigningKeysCount(); i++) {
+      Collections.addAll(
+          history, device.getSigningKeys(i).getKey(), device.getEncryptionKeys(i).getKey());
+    }
+    return Keys.fingerprint(history);
   }
 
   /** The newest, or an empty key if there is none. */
@@ -108,8 +132,8 @@ final class Changes {
     if (known == 0
         || signing.size() <= known
         || signing.size() != encryption.size()
-        || !signing.subList(0, known).equals(before.getSigningKeysList())
-        || !encryption.subList(0, known).equals(before.getEncryptionKeysList())) {
+        || !sameKeys(signing.subList(0, known), before.getSigningKeysList())
+        || !sameKeys(encryption.subList(0, known), before.getEncryptionKeysList())) {
       return false;
     }
     for (int i = known; i < signing.size(); i++) {

@@ -122,10 +122,9 @@ public final class Device implements AutoCloseable {
     return address;
   }
 
-  /** Returns the fingerprint of its current keys, as its peers' {@link #describeChanges} shows. */
+  /** Returns the fingerprint of all the keys that it has had, as its peers are shown it. */
   public String fingerprint() {
-    Keys keys = folder.identity().keys();
-    return Keys.fingerprint(keys.signingKey(), keys.encryptionKey());
+    return folder.identity().fingerprint();
   }
 
   /**
@@ -184,12 +183,14 @@ public final class Device implements AutoCloseable {
    * If there is none, as after an endorsed rotation, it is safe to {@link #pin} unasked.
    */
   public List<String> describeChanges(User now) {
+    Listings.check(now, Failure.BAD_REQUEST);
     return peers.describeChanges(now);
   }
 
   /** Accepts exactly these devices, keys and archives as the user's. */
   public void pin(User user) {
     Names.check(user.getId(), "A user's id");
+    Listings.check(user, Failure.BAD_REQUEST);
     peers.accept(user);
   }
 

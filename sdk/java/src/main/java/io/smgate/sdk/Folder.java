@@ -117,7 +117,7 @@ final class Folder {
     Identity old = identity();
     Failure.BAD_DEVICE_FOLDER.unless(
         old.tenant().equals(invitation.getTenant())
-            && old.address().equals(invitation.getDevice())
+            && Names.same(old.address(), invitation.getDevice())
             && old.contact().getGatewayKey().equals(invitation.getContact().getGatewayKey()),
         path + " holds the keys of another device or deployment. Use a new folder.");
     return store(old.invited(invitation));

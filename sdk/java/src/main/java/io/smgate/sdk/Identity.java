@@ -93,6 +93,14 @@ final class Identity {
     return keys(version + 1);
   }
 
+  String fingerprint() {
+    List<ByteString> history = new ArrayList<>();
+    for (Keys each : keys.subList(0, version)) {
+      Collections.addAll(history, each.signingKey(), each.encryptionKey());
+    }
+    return Keys.fingerprint(history);
+  }
+
   ByteString salt(ByteString messageId, Address reader) {
     return Hashes.salt(receiptKey, address(), messageId, reader);
   }

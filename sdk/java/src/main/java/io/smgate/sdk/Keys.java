@@ -47,9 +47,12 @@ final class Keys {
     return new Keys(items.get(0), items.get(1), items.get(2), items.get(3), items.get(4));
   }
 
-  /** What people compare to recognise a device: six groups of four hex digits. */
-  static String fingerprint(ByteString signingKey, ByteString encryptionKey) {
-    String digits = Sm.hex(Sm.sm3(signingKey.concat(encryptionKey)).substring(0, 12));
+  /**
+   * What people compare to recognise a device: six groups of four hex digits. The history has the
+   * signing key and then the encryption key of each version, oldest first.
+   */
+  static String fingerprint(List<ByteString> history) {
+    String digits = Sm.hex(Sm.sm3(ByteString.copyFrom(history)).substring(0, 12));
     return digits.replaceAll("(.{4})(?!$)", "$1-");
   }
 

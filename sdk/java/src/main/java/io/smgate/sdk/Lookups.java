@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** Asks the directory, and holds it to the questions that were asked. */
 final class Lookups {
@@ -63,7 +64,11 @@ final class Lookups {
 
   List<User> archives() {
     LookUpArchivesRequest request = LookUpArchivesRequest.getDefaultInstance();
-    return link.call(DirectoryServiceGrpc.getLookUpArchivesMethod(), request).getUsersList();
+    List<User> users =
+        link.call(DirectoryServiceGrpc.getLookUpArchivesMethod(), request).getUsersList();
+    Listings.checkArchives(users);
+    // A user listed with no device would keep its place, and fill it later as a first use.
+    return users.stream().filter(Changes::hasArchive).collect(Collectors.toList());
   }
 
   /** As many of the users as fit in one response, and at least one. */
@@ -82,6 +87,7 @@ final class Lookups {
         break;
       }
       requireAnswered(result.getUser().getId().equals(ids.get(users.size())));
+      Listings.check(result.getUser(), Failure.BAD_ANSWER);
       users.add(result.getUser());
     }
     return users;

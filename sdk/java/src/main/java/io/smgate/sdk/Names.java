@@ -14,6 +14,11 @@ final class Names {
     return Address.newBuilder().setUser(user).setDevice(device).build();
   }
 
+  /** Unlike {@code equals}, it overlooks the fields that a newer peer may have added. */
+  static boolean same(Address a, Address b) {
+    return a.getUser().equals(b.getUser()) && a.getDevice().equals(b.getDevice());
+  }
+
   static String show(Address address) {
     return address.getUser() + "/" + address.getDevice();
   }

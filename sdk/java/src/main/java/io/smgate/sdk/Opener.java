@@ -59,7 +59,7 @@ final class Opener {
       return Role.ROLE_RECIPIENT;
     }
     if (header.getSender().getUser().equals(self.getUser())) {
-      boolean ownMessage = header.getSender().equals(self);
+      boolean ownMessage = Names.same(header.getSender(), self);
       return archive && ownMessage ? Role.ROLE_ARCHIVE : Role.ROLE_SENDER_COPY;
     }
     if (header.hasGroup() && claimed != Role.ROLE_ARCHIVE) {
@@ -72,7 +72,7 @@ final class Opener {
   private OpenedMessage.Builder decryptHybrid(Envelope envelope, Header header) {
     Optional<Capsule> own =
         envelope.getCapsulesList().stream()
-            .filter(capsule -> capsule.getRecipient().equals(reader.address()))
+            .filter(capsule -> Names.same(capsule.getRecipient(), reader.address()))
             .findFirst();
     requireAddressed(own.isPresent());
     Capsule capsule = own.get();
@@ -96,7 +96,8 @@ final class Opener {
 
   private OpenedMessage.Builder decryptDirect(Envelope envelope, Header header) {
     DirectRecipient direct = header.getDirect();
-    requireAddressed(Names.address(header.getUser(), direct.getDevice()).equals(reader.address()));
+    requireAddressed(
+        Names.same(Names.address(header.getUser(), direct.getDevice()), reader.address()));
 
     Optional<ByteString> decrypted = decrypt(direct.getKeyVersion(), envelope.getBody());
     ByteString plaintext = decrypted.orElse(Sm.wrap(new byte[EnvelopeRules.DIRECT_PREFIX_BYTES]));

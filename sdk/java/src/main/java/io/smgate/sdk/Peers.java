@@ -106,9 +106,10 @@ final class Peers {
   List<String> describeChanges(User now) {
     User pin = folder.pin(now.getId()).orElse(User.getDefaultInstance());
     List<String> changes = Changes.describe(Changes.followRotations(tenant, pin, now), now);
-    boolean unlisted = folder.archives().map(ids -> !ids.contains(now.getId())).orElse(false);
-    if (changes.isEmpty() && unlisted && Changes.hasArchive(now)) {
-      changes.add("its archive now gets a copy of every message");
+    boolean joinsArchives =
+        folder.archives().map(ids -> !ids.contains(now.getId())).orElse(lookups.isOffline());
+    if (joinsArchives) {
+      changes.addAll(Changes.describeArchives(now));
     }
     return changes;
   }
@@ -145,9 +146,11 @@ final class Peers {
     return folder.locked(
         () -> {
           Optional<User> old = folder.pin(now.getId());
+          if (!old.isPresent() && now.getDevicesCount() == 0) {
+            return now; // A user is not met until it has a device.
+          }
           User pin = now;
-          // A user's first use is that of its first device.
-          if (!trustDirectory && old.isPresent() && old.get().getDevicesCount() > 0) {
+          if (!trustDirectory && old.isPresent()) {
             User rotated = Changes.followRotations(tenant, old.get(), now);
             pin = Changes.describe(rotated, now).isEmpty() ? now : rotated;
           }

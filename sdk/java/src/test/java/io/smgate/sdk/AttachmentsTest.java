@@ -11,7 +11,13 @@ import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,6 +37,23 @@ class AttachmentsTest extends WithGateway {
         Attachment attachment = device.attachments().upload(Path.of(args[1]));
         device.attachments().download(attachment, Path.of(args[2]));
       }
+    }
+  }
+
+  /** Adds to a count in a file, in turns with other processes. */
+  static final class Counter {
+    static final int TURNS = 200;
+
+    public static void main(String[] args) throws IOException {
+      for (int i = 0; i < TURNS; i++) {
+        add(Path.of(args[0]));
+      }
+    }
+
+    static void add(Path count) throws IOException {
+      LockFile.hold(
+          count.resolveSibling("lock"),
+          () -> Files.writeString(count, "" + (Integer.parseInt(Files.readString(count)) + 1)));
     }
   }
 
@@ -111,6 +134,41 @@ class AttachmentsTest extends WithGateway {
     Files.write(Attachments.partialFile(attachment, copy()), new byte[3 * PIECE]);
     alice.attachments().download(attachment, copy());
     assertEquals(-1, Files.mismatch(file, copy()));
+  }
+
+  @Test
+  void downloadsToOneTargetTakeTurns() throws Exception {
+    Path file = file(17 * PIECE);
+    Attachment attachment = alice.attachments().upload(file);
+    Callable<Long> download =
+        () -> {
+          alice.attachments().download(attachment, copy());
+          return Files.mismatch(file, copy());
+        };
+    ExecutorService threads = Executors.newCachedThreadPool();
+    try {
+      for (Future<Long> mismatch : threads.invokeAll(Collections.nCopies(3, download))) {
+        assertEquals(-1, mismatch.get());
+      }
+    } finally {
+      threads.shutdownNow();
+    }
+    assertEquals(2, root.toFile().list().length);
+  }
+
+  @Test
+  void processesTakeTurnsAtALockFile() throws Exception {
+    Path count = Files.writeString(root.resolve("count"), "0");
+    FutureTask<String> other =
+        new FutureTask<>(() -> Fixtures.runJava(0, root, Counter.class.getName(), "count"));
+    new Thread(other).start();
+    int turns = Counter.TURNS;
+    for (; !other.isDone(); turns++) {
+      Counter.add(count);
+      Thread.sleep(1);
+    }
+    other.get();
+    assertEquals("" + turns, Files.readString(count));
   }
 
   @Test

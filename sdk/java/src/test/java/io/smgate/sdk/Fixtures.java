@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnknownFieldSet;
 import io.smgate.v1.Address;
 import io.smgate.v1.Custody;
 import io.smgate.v1.Invitation;
@@ -54,6 +55,12 @@ final class Fixtures {
 
   static ByteString zeros(int size) {
     return ByteString.copyFrom(new byte[size]);
+  }
+
+  /** A field that a later version of a message might have. */
+  static UnknownFieldSet newerField() {
+    var field = UnknownFieldSet.Field.newBuilder().addVarint(1).build();
+    return UnknownFieldSet.newBuilder().addField(99, field).build();
   }
 
   /** Gives these values, in order, in place of random ones. */

@@ -38,7 +38,7 @@ class PinningTest extends WithGateway {
 
     User now = change.changedPeers().get(0);
     assertEquals(
-        List.of("tablet is new (fingerprint " + tablet.fingerprint() + ")"),
+        List.of("tablet is new (" + traits(tablet) + ")"),
         restarted.describeChanges(now));
     assertEquals(List.of(), office().peek(bob));
     restarted.pin(now);
@@ -157,6 +157,38 @@ class PinningTest extends WithGateway {
   }
 
   @Test
+  void joiningTheArchivesIsShownBesideOtherChanges() {
+    Device vault = office().enrol("records");
+    office().archive(vault, true);
+    vault.send(text("alice", "pin me"));
+    Mail.of(alice);
+    Device tablet = office().enrol("records", "tablet");
+    SmgateException change = assertRefused("PEER_CHANGED", () -> alice.send(text("bob", "")));
+    assertEquals(
+        List.of(
+            "tablet is new (" + traits(tablet) + ")",
+            "main would get a copy of every message (" + traits(vault) + ", an archive)"),
+        alice.describeChanges(change.changedPeers().get(0)));
+  }
+
+  @Test
+  void acceptingThatEveryDeviceIsGoneIsNoNewFirstUse() {
+    alice.pin(User.newBuilder().setId("bob").build());
+    assertRefused("PEER_CHANGED", () -> alice.send(text("bob", "")));
+    bob.send(text("alice", "waits"));
+    assertEquals(List.of("PEER_CHANGED kept"), Mail.of(alice).refusals());
+  }
+
+  @Test
+  void malformedListingsAreNeitherDescribedNorPinned() {
+    User pinned = alice.pinned("bob").get();
+    User twice = pinned.toBuilder().addDevices(pinned.getDevices(0)).build();
+    assertRefused("BAD_REQUEST", () -> alice.describeChanges(twice));
+    assertRefused("BAD_REQUEST", () -> alice.pin(twice));
+    assertEquals(pinned, alice.pinned("bob").get());
+  }
+
+  @Test
   void archivesReadOnlyIfTheirApplicationSaysSoAndLoseNothingMeanwhile() {
     Device vault = office().enrol("records");
     office().archive(vault, true);
@@ -173,5 +205,9 @@ class PinningTest extends WithGateway {
     assertEquals(List.of(), Mail.of(bob).receipts());
     Outgoing direct = Outgoing.toUser("alice").directTo("main").build();
     assertRefused("ARCHIVE_REQUIRED", () -> bob.send(direct));
+  }
+
+  private static String traits(Device device) {
+    return "fingerprint " + device.fingerprint() + ", keys held by the device";
   }
 }

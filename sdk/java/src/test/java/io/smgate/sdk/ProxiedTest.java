@@ -15,6 +15,7 @@ import io.smgate.v1.GetChunksResponse;
 import io.smgate.v1.Invitation;
 import io.smgate.v1.LoginRequest;
 import io.smgate.v1.LoginResponse;
+import io.smgate.v1.LookUpArchivesResponse;
 import io.smgate.v1.LookUpUsersRequest;
 import io.smgate.v1.LookUpUsersResponse;
 import io.smgate.v1.PutChunksRequest;
@@ -259,6 +260,36 @@ class ProxiedTest {
         GetChunksResponse.class, r -> r.toBuilder().removeChunks(r.getChunksCount() - 1).build());
     assertRefused("BAD_CHUNK", () -> attachments.download(stored, copy));
     assertFalse(Files.exists(copy));
+  }
+
+  @Test
+  void devicesListedTwiceAreRefused() {
+    Device alice = enrol("alice", Fixtures.defaults());
+    proxy.edit(
+        LookUpUsersResponse.class,
+        answer -> {
+          var edited = answer.toBuilder();
+          var user = edited.getResultsBuilder(0).getUserBuilder();
+          user.addDevices(user.getDevices(0));
+          return edited.build();
+        });
+    assertRefused("BAD_ANSWER", () -> alice.send(text("alice", "")));
+    assertFalse(alice.pinned("alice").isPresent());
+  }
+
+  @Test
+  void archivesListedTwiceOrWithNoDeviceGainNoPlace() {
+    Device alice = enrol("alice", Fixtures.defaults());
+    office.archive(office.enrol("records"), true);
+    proxy.edit(LookUpArchivesResponse.class, r -> r.toBuilder().addUsers(r.getUsers(0)).build());
+    assertRefused("BAD_ANSWER", () -> alice.send(text("alice", "")));
+
+    proxy.edit(
+        LookUpArchivesResponse.class,
+        r -> r.toBuilder().setUsers(0, r.getUsers(0).toBuilder().clearDevices()).build());
+    alice.seal(text("alice", "pins the archives"));
+    proxy.edit(LookUpArchivesResponse.class, r -> r);
+    assertRefused("PEER_CHANGED", () -> alice.send(text("alice", "")));
   }
 
   private Invitation.Builder invite(String user) {

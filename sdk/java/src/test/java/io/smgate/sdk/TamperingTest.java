@@ -166,6 +166,13 @@ class TamperingTest {
     }
   }
 
+  @Test
+  void unknownFieldsInACapsulesAddressAreOverlooked() {
+    Envelope newer =
+        recapsule(HYBRID, c -> c.getRecipientBuilder().setUnknownFields(Fixtures.newerField()));
+    assertEquals("hello", open(newer).text());
+  }
+
   private static Chunk redigest(int index, ByteString ciphertext) {
     Transcript digest = new Transcript("chunk").add(FILE.getId()).addU32(index).add(ciphertext);
     return Chunk.newBuilder().setCiphertext(ciphertext).setDigest(digest.hash()).build();
