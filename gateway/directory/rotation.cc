@@ -87,7 +87,8 @@ Result<bool> rotate(const engine::Engine& engine, const Tenant& tenant, const Us
   }
   if (is_repeat(device, request)) return false;
   const uint32_t version = device.signing_keys.current().version + 1;
-  if (request.version() != version && !(device.gateway_custody && request.version() == 0)) {
+  const bool left_to_gateway = device.gateway_custody && request.version() == 0;
+  if (request.version() != version && !left_to_gateway) {
     return reason::kWrongKeyVersion("The next keys of " + envelope::to_string(device.address) +
                                     " are version " + std::to_string(version) + ".");
   }

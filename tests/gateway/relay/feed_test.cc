@@ -116,7 +116,7 @@ TEST_F(Feeds, WorkersThatComeAndGoHandleEachMailboxInOrderAndOnce) {
     SubscribeCall call = subscribe(caller, feed(4));
     uint64_t acks = 0;
     uint64_t settled = 0;
-    for (bool caught_up = false; settled < acks || !(caught_up || acks > 20);) {
+    for (bool caught_up = false; settled < acks || (!caught_up && acks <= 20);) {
       const v1::SubscribeResponse response = call.receive();
       caught_up |= response.caught_up();
       settled = response.acks_settled();
