@@ -1,12 +1,8 @@
 #include "sdk/cpp/changes.h"
 
-#include <absl/strings/str_join.h>
-
 #include <map>
 
-#include "base/encoding.h"
 #include "sdk/cpp/internal/listing.h"
-#include "sdk/cpp/internal/shared_engine.h"
 #include "sdk/cpp/message.h"
 
 namespace smgate::sdk {
@@ -18,33 +14,34 @@ bool same_keys(const ListedKeys& a, const ListedKeys& b) {
   return a.size() == b.size() && internal::starts_with(a, b);
 }
 
-std::string current_keys_of(const v1::Device& device) {
-  const auto current = [](const ListedKeys& keys) {
-    return keys.empty() ? Bytes() : keys.rbegin()->key();
-  };
-  const auto text = fingerprint(current(device.signing_keys()), current(device.encryption_keys()));
-  return text ? " (fingerprint " + *text + ")" : "";
+/// What a person needs to know of a device's keys before trusting them.
+std::string keys_and_custody_of(const v1::Device& device) {
+  const Result<std::string> text = fingerprint(device);
+  return (text ? " (fingerprint " + *text + ")" : "") +
+         (device.custody() == v1::CUSTODY_DEVICE ? "" : ", and the gateway can read it");
 }
 
 std::string introduction_of(const v1::Device& device) {
-  return (device.archive() ? " is a new archive" : " is new") +
-         (device.custody() == v1::CUSTODY_DEVICE ? current_keys_of(device)
-                                                 : ", and the gateway can read it");
+  std::string text = device.archive() ? " is a new archive" : " is new";
+  if (device.revoked()) text += " and revoked";
+  return text + keys_and_custody_of(device);
 }
 
+/// No difference hides another: a revoked device's keys count, as it may be put back in use.
 void add_changes(std::vector<std::string>& changes, const std::string& name, const v1::Device& was,
                  const v1::Device& now) {
   const auto note = [&](const std::string& what) { changes.push_back(name + " " + what); };
-  if (was.revoked() != now.revoked()) note(now.revoked() ? "is revoked" : "is back in use");
-  // Nothing is sealed for a revoked device, so only its signing keys still matter.
-  const bool reads = !now.revoked();
-  if (reads && was.custody() != now.custody()) note("has changed custody");
-  if (reads && was.archive() != now.archive()) {
-    note(now.archive() ? "is now an archive" : "is no longer an archive");
-  }
+  const auto note_with_keys = [&](const std::string& what) {
+    note(what + keys_and_custody_of(now));
+  };
+  if (!was.revoked() && now.revoked()) note("is revoked");
+  if (was.revoked() && !now.revoked()) note_with_keys("is back in use");
+  if (was.custody() != now.custody()) note_with_keys("has changed custody");
+  if (!was.archive() && now.archive()) note_with_keys("is now an archive");
+  if (was.archive() && !now.archive()) note("is no longer an archive");
   if (!same_keys(was.signing_keys(), now.signing_keys()) ||
-      (reads && !same_keys(was.encryption_keys(), now.encryption_keys()))) {
-    note("has other keys" + current_keys_of(now));
+      !same_keys(was.encryption_keys(), now.encryption_keys())) {
+    note_with_keys("has other keys");
   }
 }
 
@@ -60,12 +57,16 @@ std::map<Address, const v1::Device*> archives_among(std::span<const v1::User> us
 
 }  // namespace
 
-Result<std::string> fingerprint(ByteView signing_key, ByteView encryption_key) {
-  SMGATE_ASSIGN(const engine::Engine engine, internal::shared_engine());
-  const engine::Digest digest = engine.digest(signing_key.copy() + encryption_key.copy());
-  std::vector<std::string> groups(6);
-  for (size_t i = 0; i < groups.size(); ++i) groups[i] = to_hex(digest.view().subspan(2 * i, 2));
-  return absl::StrJoin(groups, "-");
+Result<std::string> fingerprint(const v1::Device& device) {
+  if (device.signing_keys_size() != device.encryption_keys_size()) {
+    return kBadAnswer("The listing of " + device.name() + " has a key without its pair.");
+  }
+  Bytes history;
+  for (int i = 0; i < device.signing_keys_size(); ++i) {
+    history += device.signing_keys(i).key();
+    history += device.encryption_keys(i).key();
+  }
+  return internal::fingerprint_of_history(history);
 }
 
 std::vector<std::string> describe_changes(const v1::User& before, const v1::User& after) {

@@ -6,15 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.h"
 #include "base/result.h"
 #include "smgate/v1/directory.pb.h"
 
 namespace smgate::sdk {
 
-/// A short form of a device's two public keys, for people to compare: the first 12 bytes of their
-/// SM3.
-Result<std::string> fingerprint(ByteView signing_key, ByteView encryption_key);
+/// A short form of every public key that a listed device has had, for people to compare with what
+/// `Device::fingerprint` gives on the device itself.
+Result<std::string> fingerprint(const v1::Device& device);
 
 /// How a user's devices have changed, with the fingerprint of any new keys. Empty if they have not.
 std::vector<std::string> describe_changes(const v1::User& before, const v1::User& after);

@@ -50,6 +50,27 @@ Connection connect(const std::shared_ptr<internal::Keyring>& keyring,
   return Link::share(std::make_shared<Link>(keyring->keys()->contact, std::move(log_in), options));
 }
 
+Status begin_enrolment(const fs::path& folder, const v1::Invitation& invited) {
+  SMGATE_ASSIGN(const Identity identity,
+                Identity::generate(invited.tenant(), internal::from_proto(invited.device())));
+  return DeviceFile{identity, invited.contact(), invited.code()}.write(folder, IfExists::kFail);
+}
+
+Status resume_enrolment(const fs::path& folder, const v1::Invitation& invited) {
+  SMGATE_ASSIGN(const internal::OpenFile lock, DeviceFile::lock(folder));
+  SMGATE_ASSIGN(DeviceFile file, DeviceFile::read(folder));
+  if (file.identity.tenant != invited.tenant() ||
+      file.identity.address != internal::from_proto(invited.device()) ||
+      file.contact.gateway_key() != invited.contact().gateway_key()) {
+    return kBadDeviceFolder(folder.string() + " holds another device, " +
+                            to_string(file.identity.address) + " of " + file.identity.tenant +
+                            "; choose a new folder.");
+  }
+  file.contact = invited.contact();
+  file.invitation_code = invited.code();
+  return file.write(folder, IfExists::kReplace);
+}
+
 }  // namespace
 
 struct Device::State {
@@ -141,27 +162,14 @@ Device::~Device() = default;
 Result<Device> Device::enrol(const fs::path& folder, std::string_view invitation,
                              const DeviceOptions& options) {
   SMGATE_ASSIGN(const v1::Invitation invited, parse_invitation(invitation));
-  const Address address = internal::from_proto(invited.device());
   const bool resuming = DeviceFile::exists(folder);
-  DeviceFile file;
-  if (resuming) {
-    SMGATE_ASSIGN(file, DeviceFile::read(folder));
-    if (file.identity.tenant != invited.tenant() || file.identity.address != address ||
-        file.contact.gateway_key() != invited.contact().gateway_key()) {
-      return kBadDeviceFolder(folder.string() + " holds another device, " +
-                              to_string(file.identity.address) + " of " + file.identity.tenant +
-                              "; choose a new folder.");
-    }
-  } else {
-    SMGATE_ASSIGN(file.identity, Identity::generate(invited.tenant(), address));
-  }
-  file.contact = invited.contact();
-  file.invitation_code = invited.code();
-  SMGATE_TRY(file.write(folder, resuming ? IfExists::kReplace : IfExists::kFail));
+  SMGATE_TRY(resuming ? resume_enrolment(folder, invited) : begin_enrolment(folder, invited));
 
   Result<Device> device = load(folder, options);
   // The gateway takes enrolled keys again, so keys that it refuses were never enrolled.
-  if (!device && !resuming && device.error().is(reason::kLoginFailed)) DeviceFile::remove(folder);
+  if (!device && !resuming && device.error().is(reason::kLoginFailed)) {
+    static_cast<void>(DeviceFile::remove_unenrolled(folder, invited.code()));
+  }
   return device;
 }
 
@@ -187,6 +195,11 @@ Result<Device> Device::load(const fs::path& folder, const DeviceOptions& options
 }
 
 Identity Device::identity() const { return state_->keyring->keys()->identity; }
+
+Result<std::string> Device::fingerprint() const {
+  SMGATE_ASSIGN(const internal::Keyring::Keys keys, state_->keyring->reload());
+  return internal::fingerprint_of_history(keys->public_key_history());
+}
 
 Attachments Device::attachments() const { return {state_->connection, state_->address}; }
 
@@ -255,6 +268,9 @@ Result<std::optional<v1::User>> Device::pinned(const std::string& user) {
 
 Status Device::pin(const v1::User& user) {
   SMGATE_TRY(envelope::check_name("user", user.id()));
+  SMGATE_TRY(internal::check_listing(user));
+  // In this order, a crash between the two leaves fewer readers, not more.
+  SMGATE_TRY(state_->archives.narrow_to(user));
   return state_->peers.pin(user);
 }
 

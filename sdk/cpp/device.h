@@ -48,6 +48,8 @@ class Device {
 
   /// With the keys that are current.
   Identity identity() const;
+  /// What peers are shown of this device's keys. It changes with each rotation.
+  Result<std::string> fingerprint() const;
   const Connection& connection() const;
   Attachments attachments() const;
 
@@ -67,6 +69,7 @@ class Device {
   /// What this device has pinned of a user, if anything.
   Result<std::optional<v1::User>> pinned(const std::string& user);
   /// Trusts exactly these devices of a user from now on. `Directory::look_up` gives today's.
+  /// A pinned archive of that user stays one only if the listing bears it out.
   Status pin(const v1::User& user);
 
   Result<std::optional<std::vector<v1::User>>> pinned_archives();

@@ -57,10 +57,15 @@ Result<v1::User> Directory::put_user(const v1::UserSpec& user) const {
 }
 
 std::vector<Result<v1::User>> Directory::look_up(std::span<const std::string> users) const {
-  return only_those_asked_for(
+  std::vector<Result<v1::User>> listings = only_those_asked_for(
       users, call_in_batches<v1::User, v1::LookUpUsersResponse>(
                  Caller(connection_, tenant_), "DirectoryService/LookUpUsers", users,
                  &v1::LookUpUsersRequest::mutable_ids, &v1::UserResult::user));
+  for (Result<v1::User>& listed : listings) {
+    if (!listed) continue;
+    if (const Status sound = internal::check_listing(*listed); !sound) listed = sound.error();
+  }
+  return listings;
 }
 
 Result<v1::User> Directory::look_up(const std::string& user) const {
@@ -161,7 +166,9 @@ Result<std::vector<v1::User>> Directory::look_up_archives() const {
                 Caller(connection_, tenant_)
                     .call<v1::LookUpArchivesResponse>("DirectoryService/LookUpArchives",
                                                       v1::LookUpArchivesRequest()));
-  return std::vector(response.users().begin(), response.users().end());
+  std::vector<v1::User> users(response.users().begin(), response.users().end());
+  SMGATE_TRY(internal::check_listing(users));
+  return users;
 }
 
 std::vector<Result<v1::Group>> Directory::put_groups(std::span<const v1::Group> groups) const {

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/byte_io.h"
 #include "tests/sdk/fixture.h"
 
 namespace smgate::test {
@@ -24,6 +25,12 @@ v1::User listing_of(const sdk::Identity& identity) {
   };
   set(device.add_signing_keys(), identity.signing);
   set(device.add_encryption_keys(), identity.encryption);
+  return user;
+}
+
+v1::User archive_listing_of(const sdk::Identity& identity) {
+  v1::User user = listing_of(identity);
+  user.mutable_devices(0)->set_archive(true);
   return user;
 }
 
@@ -136,6 +143,95 @@ TEST_F(SdkOffline, AnUnpinnedUserCannotBeWrittenToAndTheirMailWaits) {
   EXPECT_EQ(got.bodies(), Bodies{"hi"});
 }
 
+TEST_F(SdkOffline, AnAmbiguousOrMalformedListingIsNeitherLearntNorPinned) {
+  const std::vector<std::function<void(v1::User&, v1::Device&)>> faults{
+      [](auto& user, const auto& phone) { *user.add_devices() = phone; },
+      [](auto&, auto& phone) { phone.set_name("phone\nis revoked"); },
+      [](auto&, auto& phone) { phone.set_revoked(true); },
+      [](auto&, auto& phone) { phone.mutable_signing_keys(0)->set_version(2); },
+      [](auto&, auto& phone) { phone.mutable_encryption_keys(0)->mutable_key()->pop_back(); },
+      [](auto&, auto& phone) {
+        *phone.add_encryption_keys() = phone.encryption_keys(0);
+        phone.mutable_encryption_keys(1)->set_version(2);
+      },
+      [](auto&, auto& phone) {
+        phone.clear_signing_keys();
+        phone.clear_encryption_keys();
+      }};
+  const v1::User sound = archive_listing_of(create("vault", "vault").identity());
+  for (const auto& spoil : faults) {
+    v1::User listed = sound;
+    spoil(listed, *listed.mutable_devices(0));
+    EXPECT_TRUE(failed_with(alice.learn(listed), sdk::kBadAnswer));
+    EXPECT_TRUE(failed_with(alice.pin(listed), sdk::kBadAnswer));
+    EXPECT_TRUE(failed_with(alice.learn_archives({&listed, 1}), sdk::kBadAnswer));
+    EXPECT_TRUE(failed_with(alice.pin_archives({&listed, 1}), sdk::kBadAnswer));
+  }
+  EXPECT_TRUE(failed_with(alice.pin_archives(std::vector{sound, sound}), sdk::kBadAnswer));
+  EXPECT_FALSE(must(alice.pinned("vault")));
+  EXPECT_FALSE(must(alice.pinned_archives()));
+  EXPECT_TRUE(succeeded(alice.pin_archives({&sound, 1})));
+}
+
+TEST_F(SdkOffline, AnEmptyPinNeverLeadsBackToFirstUse) {
+  v1::User gone;
+  gone.set_id("bob");
+  must(alice.pin(gone));
+  must(alice.pin_archives({}));
+  sdk::Device restarted = must(sdk::Device::load(scratch.path() / "alice"));
+  const v1::User listed = archive_listing_of(bob.identity());
+  EXPECT_TRUE(failed_with(restarted.learn(listed), sdk::kPeerChanged));
+  EXPECT_TRUE(failed_with(restarted.learn_archives({&listed, 1}), sdk::kPeerChanged));
+}
+
+TEST_F(SdkOffline, AnArchiveWhoseRevocationWasAcceptedGetsNoMoreCopies) {
+  const sdk::Identity vault = create("vault", "vault").identity();
+  const v1::User archive = archive_listing_of(vault);
+  must(alice.pin_archives({&archive, 1}));
+  must(alice.pin(archive));
+  EXPECT_EQ(seal(alice, {"bob", "archived"}).capsules_size(), 2);
+
+  v1::User revoked = listing_of(vault);
+  revoked.mutable_devices(0)->set_revoked(true);
+  must(must(sdk::Device::load(scratch.path() / "alice")).pin(revoked));
+  EXPECT_EQ(seal(alice, {"bob", "private"}).capsules_size(), 1);
+  EXPECT_TRUE(succeeded(alice.learn_archives({})));
+  EXPECT_TRUE(failed_with(alice.learn_archives({&archive, 1}), sdk::kPeerChanged));
+}
+
+TEST_F(SdkOffline, AnUnknownKeyVersionFailsLikeAnyWrongKeyAndOnlyAfterThePublicChecks) {
+  v1::User listed = listing_of(bob.identity());
+  v1::Device& phone = *listed.mutable_devices(0);
+  for (auto* keys : {phone.mutable_signing_keys(), phone.mutable_encryption_keys()}) {
+    v1::VersionedKey second = keys->Get(0);
+    second.set_version(2);
+    keys->Add(std::move(second));
+  }
+  must(alice.pin(listed));
+  v1::Envelope envelope = seal(alice, {"bob", "to key 2"});
+  ASSERT_EQ(refusal_of(envelope), "CANNOT_OPEN");
+  const std::string words = got.unreadable[0].error.message;
+  envelope.mutable_body()->front() ^= 1;
+  EXPECT_EQ(refusal_of(envelope), "BAD_DIGEST");
+
+  must(alice.pin(listing_of(create("other", "bob").identity())));
+  ASSERT_EQ(refusal_of(seal(alice, {"bob", "to another key 1"})), "CANNOT_OPEN");
+  EXPECT_EQ(got.unreadable[0].error.message, words);
+}
+
+TEST_F(SdkOffline, AMessageThatIsSealedAgainIsRememberedUntilItsLatestExpiry) {
+  const auto lasting = [&](std::chrono::hours lifetime) {
+    return delivery_of(seal(alice, {.to = "bob", .body = "once", .id = 1, .lifetime = lifetime}));
+  };
+  const v1::Delivery longest = lasting(3h);
+  open(bob, {lasting(1h), longest, lasting(2h)});
+  EXPECT_EQ(got.bodies(), Bodies{"once"});
+  const Bytes seen = must(read_file(scratch.path() / "bob" / "seen"));
+  const Bytes last_expiry = seen.substr(seen.size() - sizeof(uint64_t));
+  EXPECT_EQ(static_cast<int64_t>(ByteReader(last_expiry).u64()),
+            must(envelope::parse_header(longest.envelope().header())).expires_at_ms());
+}
+
 TEST_F(SdkOffline, AReplayIsDroppedWithinABatchAndAfterATornWrite) {
   const v1::Delivery first = delivery_of(seal(alice, {"bob", "first"}));
   const v1::Delivery second = delivery_of(seal(alice, {"bob", "second"}));
@@ -163,8 +259,7 @@ TEST_F(SdkOffline, ATransientMessageComesOnceAndLeavesNoTrace) {
 TEST_F(SdkOffline, OnlyADeviceThatOptsInReadsAsAnArchiveAndThenEvenWhatHasExpired) {
   sdk::Device vault = create("vault", "vault");
   introduce(vault);
-  v1::User listed = listing_of(vault.identity());
-  listed.mutable_devices(0)->set_archive(true);
+  const v1::User listed = archive_listing_of(vault.identity());
   must(alice.learn_archives({&listed, 1}));
   const v1::Delivery copy =
       delivery_of(seal(alice, {.to = "bob", .body = "old", .want_receipt = true, .lifetime = 1ms}));

@@ -89,6 +89,19 @@ TEST(SdkPinning, AnAnswerAboutAnotherUserIsRefused) {
   EXPECT_TRUE(failed_with(directory.look_up("bob"), sdk::kBadAnswer));
 }
 
+TEST(SdkPinning, AnArchiveThatTheGatewayListsTwiceIsRefused) {
+  const StandIn liar([](const std::string&, const Bytes&) {
+    v1::LookUpArchivesResponse response;
+    response.add_users()->set_id("vault");
+    response.add_users()->set_id("vault");
+    return response.SerializeAsString();
+  });
+  v1::Credential credential;
+  *credential.mutable_contact() = liar.contact();
+  const sdk::Directory directory{sdk::Connection(credential)};
+  EXPECT_TRUE(failed_with(directory.look_up_archives(), sdk::kBadAnswer));
+}
+
 TEST(SdkPinning, EveryKindOfChangeIsNoticed) {
   v1::User before;
   v1::Device& phone = *before.add_devices();
@@ -111,6 +124,13 @@ TEST(SdkPinning, EveryKindOfChangeIsNoticed) {
   EXPECT_EQ(after([](auto& d) { d.add_signing_keys(); }), Changes{"phone has other keys"});
   EXPECT_EQ(after([](auto& d) { d.mutable_encryption_keys(0)->set_key("x"); }),
             Changes{"phone has other keys"});
+  const auto revoke_and_alter = [](v1::Device& d) {
+    d.set_revoked(true);
+    d.set_custody(v1::CUSTODY_GATEWAY);
+    d.mutable_encryption_keys(0)->set_key("x");
+  };
+  EXPECT_EQ(after(revoke_and_alter),
+            (Changes{"phone is revoked", "phone has changed custody", "phone has other keys"}));
   EXPECT_EQ(after([](auto& d) { d.set_name("car"); }), (Changes{"car is new", "phone is gone"}));
 }
 

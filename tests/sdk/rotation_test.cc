@@ -1,3 +1,7 @@
+#include <thread>
+
+#include "sdk/cpp/credential.h"
+#include "sdk/cpp/internal/device_file.h"
 #include "tests/sdk/fixture.h"
 
 namespace smgate::test {
@@ -78,10 +82,7 @@ TEST(SdkRotation, KeysThatThePinnedOneDidNotEndorseAreAChange) {
       [&](auto& phone) { phone.mutable_encryption_keys(2)->set_key(other); },
       [&](auto& phone) { phone.mutable_signing_keys(2)->set_key(other); },
       [&](auto& phone) { phone.mutable_encryption_keys(0)->set_key(other); },
-      [](auto& phone) { phone.mutable_signing_keys(1)->clear_endorsement(); },
-      [](auto& phone) { phone.mutable_encryption_keys(2)->set_version(7); },
-      [](auto& phone) { phone.mutable_encryption_keys()->RemoveLast(); },
-      [&](auto& phone) { phone.add_encryption_keys()->set_key(other); }};
+      [](auto& phone) { phone.mutable_signing_keys(1)->clear_endorsement(); }};
   for (const auto& lie : lies) {
     v1::User listed = genuine;
     lie(*listed.mutable_devices(0));
@@ -91,6 +92,58 @@ TEST(SdkRotation, KeysThatThePinnedOneDidNotEndorseAreAChange) {
   const v1::User first = *must(acme.alice.pinned("bob"));
   EXPECT_TRUE(succeeded(acme.alice.learn(genuine)));
   EXPECT_TRUE(failed_with(acme.alice.learn(first), sdk::kPeerChanged)) << "a step back";
+}
+
+TEST(SdkRotation, TheFingerprintCoversEveryKeyThatTheDeviceHasHad) {
+  Acme acme;
+  for (int rotation = 0; rotation < 2; ++rotation) must(acme.reload(acme.bob).rotate_keys());
+  v1::Device phone = must(acme.directory().look_up("bob")).devices(0);
+  const std::string own = must(acme.bob.fingerprint());
+  EXPECT_EQ(must(sdk::fingerprint(phone)), own);
+  phone.mutable_signing_keys(0)->set_key(acme.alice.identity().signing.public_key.copy());
+  EXPECT_NE(must(sdk::fingerprint(phone)), own);
+}
+
+TEST(SdkRotation, TheFingerprintIsTheStartOfTheHashOfTheKeysInPairs) {
+  v1::Device device;
+  for (int version = 1; version <= 8; ++version) {
+    device.add_signing_keys()->set_key("abc");
+    device.add_encryption_keys()->set_key("dabcd");
+  }
+  // GB/T 32905, example 2: "abcd" sixteen times.
+  EXPECT_EQ(must(sdk::fingerprint(device)), "debe-9ff9-2275-b8a1-3860-4889");
+}
+
+TEST(SdkRotation, ThatOfADevicePinnedAsRevokedIsNotFollowed) {
+  Acme acme;
+  v1::User listed = must(acme.directory().look_up("bob"));
+  listed.mutable_devices(0)->set_revoked(true);
+  must(acme.alice.pin(listed));
+  must(acme.bob.rotate_keys());
+  listed = must(acme.directory().look_up("bob"));
+  listed.mutable_devices(0)->set_revoked(true);
+  EXPECT_TRUE(failed_with(acme.alice.learn(listed), sdk::kPeerChanged));
+  EXPECT_EQ(must(acme.alice.pinned("bob"))->devices(0).signing_keys_size(), 1);
+}
+
+TEST(SdkRotation, ARepeatedEnrolmentWaitsForOneThatIsBeingWritten) {
+  const Acme acme;
+  const ScratchDir scratch;
+  const std::filesystem::path folder = scratch.path() / "carol";
+  const std::string invitation = sdk::to_text(acme.gateway.invite("acme", {"carol", "phone"}));
+  sdk::Device carol = must(sdk::Device::enrol(folder, invitation));
+  const Bytes before = must(read_file(folder / "device"));
+
+  std::jthread enrolling;
+  {
+    const auto lock = must(sdk::internal::DeviceFile::lock(folder));
+    enrolling =
+        std::jthread([&] { EXPECT_TRUE(succeeded(sdk::Device::enrol(folder, invitation))); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    EXPECT_TRUE(must(read_file(folder / "device")) == before);
+  }
+  enrolling.join();
+  EXPECT_TRUE(succeeded(carol.rotate_keys()));
 }
 
 TEST(SdkRotation, AnEndorsedKeyIsFollowedWhileAnotherChangeWaits) {

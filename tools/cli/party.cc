@@ -31,10 +31,6 @@ sdk::ConnectionOptions patient_and_talkative(seconds patience = kPatience) {
   return {.patience = patience, .on_retry = on_retry};
 }
 
-Result<std::string> fingerprint_of(const sdk::Identity& self) {
-  return sdk::fingerprint(self.signing.public_key, self.encryption.public_key);
-}
-
 /// Shows changes, asks about them, and gathers those that were accepted.
 class Review {
  public:
@@ -170,7 +166,7 @@ Status enrol(const PartyArguments& party, const std::string& invitation) {
   SMGATE_ASSIGN(const sdk::Device device,
                 sdk::Device::enrol(party.as, text, {patient_and_talkative()}));
   const sdk::Identity self = device.identity();
-  SMGATE_ASSIGN(const std::string keys, fingerprint_of(self));
+  SMGATE_ASSIGN(const std::string keys, device.fingerprint());
   if (party.json) {
     const nlohmann::ordered_json report{{"tenant", self.tenant},
                                         {"user", self.address.user},
@@ -187,7 +183,7 @@ Status rotate(const PartyArguments& party) {
   SMGATE_ASSIGN(sdk::Device device, sdk::Device::load(party.as, {patient_and_talkative()}));
   SMGATE_TRY(device.rotate_keys());
   const sdk::Identity self = device.identity();
-  SMGATE_ASSIGN(const std::string keys, fingerprint_of(self));
+  SMGATE_ASSIGN(const std::string keys, device.fingerprint());
   if (party.json) {
     const nlohmann::ordered_json report{{"key_version", self.key_version}, {"fingerprint", keys}};
     return print(report.dump() + '\n');

@@ -33,6 +33,7 @@ Status Archives::refresh() {
 }
 
 Status Archives::learn(std::span<const v1::User> listed) {
+  SMGATE_TRY(check_listing(listed));
   SMGATE_ASSIGN(List pinned, load());
   if (!pinned) {
     // If another process pins them at the same moment, the first pin stands.
@@ -66,12 +67,31 @@ Result<Archives::List> Archives::load() {
 }
 
 Status Archives::pin(std::span<const v1::User> users) {
+  SMGATE_TRY(check_listing(users));
   SMGATE_ASSIGN(const List before, load());
   SMGATE_TRY(write(users, IfExists::kReplace));
   for (const v1::User& user : users) SMGATE_TRY(correct_flags(user.id(), users));
   if (!before) return {};
   for (const v1::User& user : *before) SMGATE_TRY(correct_flags(user.id(), users));
   return {};
+}
+
+Status Archives::narrow_to(const v1::User& accepted) {
+  SMGATE_ASSIGN(const List pinned, load());
+  if (!pinned) return {};
+  std::vector<v1::User> users = *pinned;
+  const auto user = std::ranges::find(users, accepted.id(), &v1::User::id);
+  if (user == users.end()) return {};
+  bool narrowed = false;
+  for (v1::Device& was : *user->mutable_devices()) {
+    const v1::Device* now = find_device(accepted, was.name());
+    if (now == nullptr || !now->archive() ||
+        !starts_with(now->encryption_keys(), was.encryption_keys())) {
+      was.set_archive(false);
+      narrowed = true;
+    }
+  }
+  return narrowed ? write(users, IfExists::kReplace) : Status();
 }
 
 Status Archives::write(std::span<const v1::User> users, IfExists if_exists) {
@@ -94,7 +114,7 @@ Status Archives::correct_flags(const std::string& user, std::span<const v1::User
   v1::User corrected = *pinned;
   for (v1::Device& device : *corrected.mutable_devices()) {
     const v1::Device* listed = find_device(user_among(archives, user), device.name());
-    device.set_archive(listed != nullptr && listed->archive());
+    device.set_archive(listed != nullptr && listed->archive() && !device.revoked());
   }
   return peers_.pin(corrected);
 }

@@ -25,6 +25,8 @@ class Archives {
   Result<List> load();
   /// Also corrects the archive flags in these users' own pins, so that nobody is asked twice.
   Status pin(std::span<const v1::User> users);
+  /// Unpins those of a user's archives that an accepted listing of the user does not bear out.
+  Status narrow_to(const v1::User& accepted);
 
  private:
   Status write(std::span<const v1::User> users, IfExists if_exists);

@@ -1,6 +1,7 @@
 #include "sdk/cpp/internal/audience.h"
 
 #include "envelope/header.h"
+#include "sdk/cpp/internal/listing.h"
 
 namespace smgate::sdk::internal {
 namespace {
@@ -52,7 +53,14 @@ Result<Recipients> Audience::of(const Target& target) {
     });
   };
   SMGATE_ASSIGN(const Archives::List archives, archives_.get());
-  for (const v1::User& user : *archives) SMGATE_TRY(add_devices(recipients, user, is_uncovered));
+  for (const v1::User& user : *archives) {
+    // A revocation in the user's own pin counts, whatever the list of archives has said since.
+    SMGATE_ASSIGN(const Peer owner, peers_.load(user.id()));
+    SMGATE_TRY(add_devices(recipients, user, [&](const auto& address) {
+      const v1::Device* pinned = owner ? find_device(*owner, address.device()) : nullptr;
+      return (pinned == nullptr || !pinned->revoked()) && is_uncovered(address);
+    }));
+  }
   return recipients;
 }
 

@@ -49,6 +49,10 @@ bool restore_keys(const engine::Engine& engine, const DeviceRecord& record, Devi
     if (!key) return false;
     file.retired.push_back(*key);
   }
+  file.retired_public_keys = record.retired_public_keys();
+  if (file.retired_public_keys.size() != file.retired.size() * 2 * engine::PublicKey::kSize) {
+    return false;
+  }
   file.identity.key_version = static_cast<uint32_t>(file.retired.size()) + 1;
   if (!record.next_signing_key().empty()) {
     file.next = NextKeys{.endorsement = record.next_endorsement()};
@@ -81,7 +85,13 @@ const engine::PrivateKey* DeviceFile::encryption_key(uint32_t version) const {
   return version >= 1 && version <= retired.size() ? &retired[version - 1] : nullptr;
 }
 
+Bytes DeviceFile::public_key_history() const {
+  return retired_public_keys + identity.signing.public_key.copy() +
+         identity.encryption.public_key.copy();
+}
+
 void DeviceFile::advance() {
+  retired_public_keys = public_key_history();
   retired.push_back(identity.encryption.private_key);
   identity.signing = next->signing;
   identity.encryption = next->encryption;
@@ -132,6 +142,7 @@ Status DeviceFile::write(const fs::path& folder, IfExists if_exists) const {
   record.set_invitation_code(invitation_code);
   for (const engine::PrivateKey& key : retired)
     record.add_retired_encryption_keys(key.expose().copy());
+  record.set_retired_public_keys(retired_public_keys);
   if (next) {
     record.set_next_signing_key(next->signing.private_key.expose().copy());
     record.set_next_encryption_key(next->encryption.private_key.expose().copy());
@@ -143,9 +154,19 @@ Status DeviceFile::write(const fs::path& folder, IfExists if_exists) const {
   return status;
 }
 
-void DeviceFile::remove(const fs::path& folder) {
+Status DeviceFile::remove_unenrolled(const fs::path& folder, const Bytes& code) {
+  SMGATE_ASSIGN(const OpenFile held, lock(folder));
+  SMGATE_ASSIGN(const DeviceFile file, read(folder));
+  if (file.invitation_code != code) return {};
   unlink((folder / kFileName).c_str());
   rmdir(folder.c_str());
+  return {};
+}
+
+Result<OpenFile> DeviceFile::lock(const fs::path& folder) {
+  SMGATE_ASSIGN(OpenFile opened, OpenFile::open(folder, O_RDONLY | O_DIRECTORY));
+  SMGATE_TRY(opened.lock());
+  return opened;
 }
 
 }  // namespace smgate::sdk::internal

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "sdk/cpp/connection.h"
+#include "sdk/cpp/internal/open_file.h"
 
 namespace smgate::sdk::internal {
 
@@ -20,8 +21,11 @@ struct DeviceFile {
   v1::Contact contact;
   Bytes invitation_code{};  ///< Set until the gateway has confirmed the enrolment.
   std::vector<engine::PrivateKey> retired{};  ///< Encryption keys, from version 1.
+  Bytes retired_public_keys{};  ///< The signing and then the encryption key of each of those.
   std::optional<NextKeys> next{};
 
+  /// `retired_public_keys`, and then the current pair.
+  Bytes public_key_history() const;
   /// Null if the device has never had that version.
   const engine::PrivateKey* encryption_key(uint32_t version) const;
   /// Makes `next` current.
@@ -31,8 +35,11 @@ struct DeviceFile {
   static Result<DeviceFile> read(const std::filesystem::path& folder);
   /// Makes the folder too, for its owner alone.
   Status write(const std::filesystem::path& folder, IfExists if_exists) const;
-  /// Removes the folder as well, if that leaves it empty.
-  static void remove(const std::filesystem::path& folder);
+  /// Removes a device that still waits to enrol with this code, and its folder if that is then
+  /// empty.
+  static Status remove_unenrolled(const std::filesystem::path& folder, const Bytes& code);
+  /// Whoever reads the file in order to replace it holds this lock meanwhile.
+  static Result<OpenFile> lock(const std::filesystem::path& folder);
 };
 
 /// Makes one folder, for its owner alone, unless it is there.

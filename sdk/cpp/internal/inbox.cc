@@ -30,9 +30,10 @@ Mail unsealed(const v1::Delivery& delivery, Address mailbox) {
 
 Result<bool> Inbox::handle(const Message& message) {
   const SeenIds::Key key = seen_ != nullptr ? seen_->key_of(message) : SeenIds::Key{};
-  if (seen_ != nullptr && seen_->contains(key)) return true;
-  if (!handlers_.on_message) return false;
-  SMGATE_TRY(handlers_.on_message(message));
+  if (seen_ == nullptr || !seen_->contains(key)) {
+    if (!handlers_.on_message) return false;
+    SMGATE_TRY(handlers_.on_message(message));
+  }
   if (seen_ != nullptr) seen_->add(key, message);
   return true;
 }

@@ -1,10 +1,7 @@
 #include "sdk/cpp/internal/keyring.h"
 
-#include <fcntl.h>
-
 #include "envelope/transcript.h"
 #include "sdk/cpp/internal/convert.h"
-#include "sdk/cpp/internal/open_file.h"
 
 namespace smgate::sdk::internal {
 namespace {
@@ -35,8 +32,7 @@ Keyring::Keys Keyring::keys() const {
 }
 
 Result<Keyring::Keys> Keyring::reload() {
-  SMGATE_ASSIGN(const OpenFile folder, OpenFile::open(folder_, O_RDONLY | O_DIRECTORY));
-  SMGATE_TRY(folder.lock());
+  SMGATE_ASSIGN(const OpenFile lock, DeviceFile::lock(folder_));
   SMGATE_ASSIGN(DeviceFile file, DeviceFile::read(folder_));
   return remember(std::move(file));
 }
@@ -93,8 +89,7 @@ Status Keyring::finish_rotation(ByteView signing_key) {
 }
 
 Result<Keyring::Keys> Keyring::update(const std::function<Status(DeviceFile&)>& change) {
-  SMGATE_ASSIGN(const OpenFile folder, OpenFile::open(folder_, O_RDONLY | O_DIRECTORY));
-  SMGATE_TRY(folder.lock());
+  SMGATE_ASSIGN(const OpenFile lock, DeviceFile::lock(folder_));
   SMGATE_ASSIGN(DeviceFile file, DeviceFile::read(folder_));
   SMGATE_TRY(change(file));
   SMGATE_TRY(file.write(folder_, IfExists::kReplace));

@@ -1,7 +1,13 @@
 #include "sdk/cpp/internal/listing.h"
 
+#include <absl/strings/str_join.h>
+
+#include <set>
+
+#include "base/encoding.h"
 #include "envelope/header.h"
 #include "envelope/transcript.h"
+#include "sdk/cpp/internal/shared_engine.h"
 
 namespace smgate::sdk::internal {
 namespace {
@@ -14,10 +20,7 @@ bool is_endorsed(const engine::Engine& engine, const std::string& tenant, const 
   const v1::VersionedKey& encryption = device.encryption_keys(index);
   const auto endorser = engine::PublicKey::from(previous.key());
   const auto signature = engine::Signature::from(signing.endorsement());
-  if (!endorser || !signature || signing.version() != previous.version() + 1 ||
-      encryption.version() != signing.version()) {
-    return false;
-  }
+  if (!endorser || !signature) return false;
   const engine::Digest transcript =
       envelope::rotation_transcript(engine, tenant, envelope::make_address(user, device.name()),
                                     signing.version(), signing.key(), encryption.key());
@@ -29,12 +32,60 @@ bool is_endorsed(const engine::Engine& engine, const std::string& tenant, const 
 bool has_only_gained_keys(const v1::Device& was, const v1::Device& now) {
   return !was.signing_keys().empty() && now.signing_keys_size() > was.signing_keys_size() &&
          was.encryption_keys_size() == was.signing_keys_size() &&
-         now.encryption_keys_size() == now.signing_keys_size() &&
          starts_with(now.signing_keys(), was.signing_keys()) &&
          starts_with(now.encryption_keys(), was.encryption_keys());
 }
 
+bool is_whole_history(const ListedKeys& keys) {
+  uint32_t version = 0;
+  for (const v1::VersionedKey& key : keys) {
+    if (key.version() != ++version || key.key().size() != engine::PublicKey::kSize) return false;
+  }
+  return version > 0;
+}
+
+Error bad_listing(const std::string& fault) {
+  return kBadAnswer("The directory's listing " + fault + ", so it cannot be trusted.");
+}
+
 }  // namespace
+
+Status check_listing(const v1::User& user) {
+  if (!envelope::check_name("user", user.id())) return bad_listing("has a user with a bad id");
+  std::set<std::string_view> names;
+  for (const v1::Device& device : user.devices()) {
+    if (!envelope::check_name("device", device.name())) {
+      return bad_listing("gives " + user.id() + " a device with a bad name");
+    }
+    const std::string address = user.id() + "/" + device.name();
+    if (!names.insert(device.name()).second) return bad_listing("has " + address + " twice");
+    if (device.signing_keys_size() != device.encryption_keys_size() ||
+        !is_whole_history(device.signing_keys()) || !is_whole_history(device.encryption_keys())) {
+      return bad_listing("has missing or malformed keys for " + address);
+    }
+    if (device.archive() && device.revoked()) {
+      return bad_listing("has " + address + " both revoked and an archive");
+    }
+  }
+  return {};
+}
+
+Status check_listing(std::span<const v1::User> users) {
+  std::set<std::string_view> ids;
+  for (const v1::User& user : users) {
+    SMGATE_TRY(check_listing(user));
+    if (!ids.insert(user.id()).second) return bad_listing("has " + user.id() + " twice");
+  }
+  return {};
+}
+
+Result<std::string> fingerprint_of_history(ByteView public_keys) {
+  SMGATE_ASSIGN(const engine::Engine engine, shared_engine());
+  const engine::Digest digest = engine.digest(public_keys);
+  std::vector<std::string> groups(6);
+  for (size_t i = 0; i < groups.size(); ++i) groups[i] = to_hex(digest.view().subspan(2 * i, 2));
+  return absl::StrJoin(groups, "-");
+}
 
 const v1::Device* find_device(const v1::User& user, std::string_view name) {
   const auto found = std::ranges::find(user.devices(), name, &v1::Device::name);

@@ -66,8 +66,7 @@ bool may_become_readable(const Error& error) {
 
 /// Whether the fault lies with the mail, and not with the folder or the connection.
 bool is_fault_of_mail(const Error& error) {
-  return error.is(reason::kUnknownUser) || error.is(reason::kBadSignature) ||
-         error.is(reason::kCannotOpen);
+  return error.is(reason::kUnknownUser) || error.is(reason::kBadSignature);
 }
 
 /// One batch of one device's deliveries.
@@ -138,10 +137,9 @@ class Opener {
       SMGATE_ASSIGN(keys_, keyring_.reload());
     }
     const engine::PrivateKey* key = keys_->encryption_key(*version);
-    if (key == nullptr) {
-      return reason::kCannotOpen("The envelope is sealed to a key that this device has never had.");
-    }
-    item.key = *key;
+    // For a version that this device has never had, a random key fails as any wrong key does: after
+    // the public checks, and in the same words.
+    item.key = key != nullptr ? *key : engine_.generate_key().private_key;
     return {};
   }
 

@@ -38,6 +38,7 @@ Status Peers::refresh(std::span<const std::string> users) {
 }
 
 Status Peers::learn(const v1::User& listed) {
+  SMGATE_TRY(check_listing(listed));
   SMGATE_ASSIGN(Peer pinned, load(listed.id()));
   if (!pinned) {
     // A user who has yet to enrol has nothing to pin.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/byte_io.h"
 #include "base/file.h"
@@ -40,6 +41,9 @@ void write_record(Bytes& out, ByteView key, Time expiry) {
   out += ByteWriter().raw(key).u64(static_cast<uint64_t>(to_unix_ms(expiry))).take();
 }
 
+/// Whether that made it later.
+bool extend(Time& expiry, Time to) { return std::exchange(expiry, std::max(expiry, to)) < to; }
+
 void erase_expired(std::unordered_map<SeenIds::Key, Time>& expiries) {
   std::erase_if(expiries, [now = system_time()](const auto& seen) { return seen.second < now; });
 }
@@ -74,14 +78,13 @@ void SeenIds::add(const Key& key, const Message& message) {
       erase_expired(transient_);
       transient_at_next_sweep_ = 2 * transient_.size() + kFewestRecordsBetweenSweeps;
     }
-    transient_.emplace(key, message.expires_at);
+    extend(transient_[key], message.expires_at);
     return;
   }
   // An archive reads mail that has expired, so the expiry alone would not cover a repeat.
   const Time expiry =
       archive_ ? std::max(message.expires_at, system_time() + kArchiveMemory) : message.expires_at;
-  expiries_.emplace(key, expiry);
-  write_record(unsaved_, key, expiry);
+  if (extend(expiries_[key], expiry)) write_record(unsaved_, key, expiry);
 }
 
 Status SeenIds::read_new_records() {
@@ -99,7 +102,7 @@ Status SeenIds::read_new_records() {
        std::fread(record.data(), kRecordSize, 1, log_.get()) == 1; ++records_) {
     ByteReader reader(record);
     const auto key = reader.fixed<Key>();
-    expiries_[key] = from_unix_ms(static_cast<int64_t>(reader.u64()));
+    extend(expiries_[key], from_unix_ms(static_cast<int64_t>(reader.u64())));
   }
   if (std::ferror(log_.get()) != 0) return failure(path_);
   return {};

@@ -34,6 +34,7 @@ class SeenIds {
   bool contains(const Key& key) const {
     return expiries_.contains(key) || transient_.contains(key);
   }
+  /// For a repeat too, which may have been sealed again with a later expiry.
   void add(const Key& key, const Message& message);
   /// Syncs what was added, and now and then drops what has expired.
   Status save();
