@@ -204,7 +204,7 @@ TEST(Keys, WhatIsNotAnSm2KeyIsRefusedWithItsCause) {
   const std::pair<Bytes, std::string> cases[] = {
       {"", "empty"},
       {"this line has thirty-two bytes!\n", "not a key"},
-      {to_hex(random_bytes(15)) + "ff", "not a key"},
+      {"0123456789abcdeffedcba9876543210", "not a key"},  // An SM4 key.
       {Bytes(64, '0'), "out of range"},
       {Bytes(64, 'f'), "out of range"},
       {"fffffffeffffffffffffffffffffffff7203df6b21c6052b53bbf40939d54122", "out of range"},
