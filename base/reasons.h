@@ -74,6 +74,13 @@ inline constexpr Reason kRateLimited{Code::kResourceExhausted, "RATE_LIMITED"};
 inline constexpr Reason kDiskFull{Code::kResourceExhausted, "DISK_FULL"};
 inline constexpr Reason kOverloaded{Code::kResourceExhausted, "OVERLOADED"};
 
+// Tuning.
+inline constexpr Reason kBadSetting{Code::kInvalidArgument, "BAD_SETTING"};
+inline constexpr Reason kCannotApply{Code::kFailedPrecondition, "CANNOT_APPLY"};
+inline constexpr Reason kCannotUndo{Code::kFailedPrecondition, "CANNOT_UNDO"};
+inline constexpr Reason kTuneRunning{Code::kFailedPrecondition, "TUNE_RUNNING"};
+inline constexpr Reason kNoTuneResult{Code::kFailedPrecondition, "NO_TUNE_RESULT"};
+
 // The gateway.
 inline constexpr Reason kOutcomeUnknown{Code::kUnavailable, "OUTCOME_UNKNOWN"};
 inline constexpr Reason kDirectoryChanged{Code::kUnavailable, "DIRECTORY_CHANGED"};

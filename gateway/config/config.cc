@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "formats/text.h"
+#include "gateway/config/tunables.h"
 
 namespace smgate::gateway {
 namespace {
@@ -80,6 +81,18 @@ Reader duration(std::chrono::seconds& target, uint64_t low, uint64_t high) {
   return quantity(target, low, high, kTimeUnits, "a time in s, m, h or d,");
 }
 
+Reader tunable(Config& config, knob::Index index) {
+  const Tunable& setting = kTunables[index];
+  uint64_t& target = setting.in(config);
+  const Reader read =
+      (setting.unit == Tunable::Unit::kBytes ? size : count)(target, setting.low, setting.high);
+  return [read, &setting, &target](const toml::node& node) -> Status {
+    SMGATE_TRY(read(node));
+    if (setting.allows(target)) return {};
+    return kBadConfig("must be a multiple of " + std::to_string(setting.step) + ".");
+  };
+}
+
 template <class T>
 using Parser = std::function<Result<T>(std::string_view)>;
 
@@ -139,7 +152,7 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
     if (value.empty()) return kBadConfig("must name a path, or be left out.");
     return folder / value;
   };
-  auto& [server, tls, engine, store, limits, logging] = config;
+  auto& [server, tls, engine, store, limits, logging, keys_in_file] = config;
   return {
       {"server",
        {{"listen", text<Endpoint>(server.listen, parse_endpoint)},
@@ -155,16 +168,20 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"root", text(tls.root, path)},
         {"proxy_certificates", list(tls.proxy_certificates, path)}}},
       {"engine",
-       {{"workers", count(engine.workers, 0, 1024)},
-        {"batch_items", count(engine.batch_items, 1, 16'384)},
-        {"batch_bytes", size(engine.batch_bytes, 64 * kKiB, kGiB)},
-        {"key_table_bytes", size(engine.key_table_bytes, 0, 64 * kGiB)},
+       {{"workers", tunable(config, knob::kWorkers)},
+        {"batch_items", tunable(config, knob::kBatchItems)},
+        {"batch_bytes", tunable(config, knob::kBatchBytes)},
+        {"key_table_bytes", tunable(config, knob::kKeyTableBytes)},
         {"gpu", text<GpuUse>(engine.gpu, parse_gpu_use)},
         {"gpu_plugins", text(engine.gpu_plugins, path)},
-        {"gpu_min_batch_bytes", size(engine.gpu_min_batch_bytes, 0, 64 * kGiB)},
+        {"gpu_min_batch_bytes", tunable(config, knob::kGpuMinBatchBytes)},
+        {"gpu_streams", tunable(config, knob::kGpuStreams)},
+        {"gpu_block_threads", tunable(config, knob::kGpuBlockThreads)},
+        {"gpu_blocks_per_multiprocessor", tunable(config, knob::kGpuBlocks)},
         {"gpu_timeout", duration(engine.gpu_timeout, 1, 60)}}},
       {"store",
        {{"cache_bytes", size(store.cache_bytes, 8 * kMiB, 1024 * kGiB)},
+        {"commit_window_us", tunable(config, knob::kCommitWindow)},
         {"reserve_bytes", size(store.reserve_bytes, 0, kHuge)},
         {"scrub_bytes_per_second", size(store.scrub_bytes_per_second, 0, 64 * kGiB)}}},
       {"limits",
@@ -235,6 +252,7 @@ Result<Config> load_config(const fs::path& file) {
       if (const Status read = setting->second(value); !read) {
         return error_at(file, value.source(), name + " " + read.error().message);
       }
+      config.keys_in_file.push_back(name);
     }
   }
 

@@ -56,6 +56,9 @@ struct Config {
     smgate::engine::GpuUse gpu = smgate::engine::GpuUse::kAuto;
     std::filesystem::path gpu_plugins;
     uint64_t gpu_min_batch_bytes = 0;
+    uint64_t gpu_streams = 0;
+    uint64_t gpu_block_threads = 0;
+    uint64_t gpu_blocks_per_multiprocessor = 1;
     std::chrono::seconds gpu_timeout{2};
 
     bool operator==(const Engine&) const = default;
@@ -65,6 +68,7 @@ struct Config {
     uint64_t cache_bytes = 128 * kMiB;
     uint64_t reserve_bytes = 512 * kMiB;
     uint64_t scrub_bytes_per_second = 4 * kMiB;
+    uint64_t commit_window_us = 0;
   } store;
 
   struct Limits {
@@ -92,6 +96,9 @@ struct Config {
   struct Log {
     log::Level level = log::Level::kInfo;
   } log;
+
+  /// The settings that the file gave, as "engine.workers".
+  std::vector<std::string> keys_in_file;
 };
 
 /// Reads a TOML file. Every error names the file and the line. Paths are relative to the file.

@@ -28,6 +28,9 @@ class Store {
   /// deployment, do not. After a crash, call it again. Blocks.
   virtual Status erase(TenantId tenant) = 0;
 
+  /// Lets a commit wait so long for others to share its sync. False if this store cannot.
+  virtual bool set_commit_window(std::chrono::microseconds /*window*/) { return false; }
+
   /// Room left for the store to grow in.
   virtual uint64_t free_bytes() const = 0;
 };
