@@ -10,6 +10,7 @@ smgate_compile_folder_as_shipped()
 
 add_library(smgate_engine STATIC
   engine.cc
+  meter.cc
   cpu/dispatch.cc
   cpu/features.cc
   cpu/self_test.cc

@@ -9,9 +9,14 @@
 #include "engine/cpu/sm2/sm2.h"
 #include "engine/cpu/sm4/gcm.h"
 #include "engine/gpu/checker.h"
+#include "engine/meter.h"
 
 namespace smgate::engine {
 namespace {
+
+constexpr MeteredCall::Account kHashing = &Meter::Reading::hashing;
+constexpr MeteredCall::Account kVerifying = &Meter::Reading::verifying;
+constexpr MeteredCall::Account kCiphering = &Meter::Reading::ciphering;
 
 struct Family {
   Isa isa;
@@ -118,10 +123,18 @@ Engine Engine::reporting_to(GpuFaultHandler handler) const {
   return copy;
 }
 
-void Engine::digest(std::span<DigestJob> jobs) const { state_->hash.digest(jobs); }
-void Engine::mac(std::span<MacJob> jobs) const { state_->hash.mac(jobs); }
+void Engine::digest(std::span<DigestJob> jobs) const {
+  const MeteredCall call(kHashing);
+  state_->hash.digest(jobs);
+}
+
+void Engine::mac(std::span<MacJob> jobs) const {
+  const MeteredCall call(kHashing);
+  state_->hash.mac(jobs);
+}
 
 void Engine::check(std::span<IntegrityJob> jobs) const {
+  const MeteredCall call(kHashing);
   state_->checker->check(jobs, on_gpu_fault_);
 }
 
@@ -129,13 +142,36 @@ void Engine::generate_keys(std::span<KeyPair> keys) const { state_->sm2.generate
 void Engine::derive_public_keys(std::span<PublicKeyJob> jobs) const {
   state_->sm2.derive_public_keys(jobs);
 }
-void Engine::encrypt(std::span<EncryptJob> jobs) const { state_->sm2.encrypt(jobs); }
-void Engine::decrypt(std::span<DecryptJob> jobs) const { state_->sm2.decrypt(jobs); }
-void Engine::sign(std::span<SignJob> jobs) const { state_->sm2.sign(jobs); }
-void Engine::verify(std::span<VerifyJob> jobs) const { state_->sm2.verify(jobs); }
 
-void Engine::seal(std::span<GcmJob> jobs) const { cpu::sm4::seal(state_->gcm, jobs); }
-void Engine::open(std::span<GcmJob> jobs) const { cpu::sm4::open(state_->gcm, jobs); }
+void Engine::encrypt(std::span<EncryptJob> jobs) const {
+  const MeteredCall call(kCiphering, jobs.size(), state_->sm2.lanes());
+  state_->sm2.encrypt(jobs);
+}
+
+void Engine::decrypt(std::span<DecryptJob> jobs) const {
+  const MeteredCall call(kCiphering, jobs.size(), state_->sm2.lanes());
+  state_->sm2.decrypt(jobs);
+}
+
+void Engine::sign(std::span<SignJob> jobs) const {
+  const MeteredCall call(kCiphering, jobs.size(), state_->sm2.lanes());
+  state_->sm2.sign(jobs);
+}
+
+void Engine::verify(std::span<VerifyJob> jobs) const {
+  const MeteredCall call(kVerifying, jobs.size(), state_->sm2.lanes());
+  state_->sm2.verify(jobs);
+}
+
+void Engine::seal(std::span<GcmJob> jobs) const {
+  const MeteredCall call(kCiphering);
+  cpu::sm4::seal(state_->gcm, jobs);
+}
+
+void Engine::open(std::span<GcmJob> jobs) const {
+  const MeteredCall call(kCiphering);
+  cpu::sm4::open(state_->gcm, jobs);
+}
 
 Digest Engine::digest(ByteView message) const {
   DigestJob job{.message = {message}};

@@ -147,6 +147,7 @@ Unsealed dismantle(Candidate& candidate, Time now) {
   letter.body = std::move(*envelope.mutable_body());
   applicant.mail = std::make_shared<Mail>();
   applicant.mail->letter = applicant.letter;
+  applicant.mail->arrived = applicant.arrived;
   applicant.mail->content =
       Cover{candidate.sender->mailbox, std::move(*envelope.mutable_header()),
             engine::Digest::prefix_of(envelope.digest()),

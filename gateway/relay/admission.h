@@ -14,6 +14,7 @@ struct Applicant {
   const Caller* caller = nullptr;
   v1::Submission* submission = nullptr;  ///< Admission turns a draft into an envelope.
   v1::SubmitResult* result = nullptr;
+  Instant arrived{};
 
   // Set once it is known who sent which message. From then on even a refusal goes to the store,
   // because a message that was accepted before must get its first result, whatever has changed.

@@ -22,6 +22,7 @@ struct Damaged {};
 struct Mail {
   std::shared_ptr<const Letter> letter;  ///< May be null if damaged.
   std::variant<Damaged, Cover, v1::Receipt, v1::Notice> content;
+  std::optional<Instant> arrived{};  ///< For a message that has been in memory since.
 };
 
 /// One delivery, ready to be offered to a subscription.

@@ -16,6 +16,7 @@ size_t Outbox::add(const Posted& posted) {
   v1::Delivery& delivery = *parcel.response.add_deliveries();
   posted.describe(delivery);
   if (delivery.has_position()) delivery.mutable_position()->set_epoch(epoch_);
+  if (posted.mail->arrived) parcel.arrivals.push_back(*posted.mail->arrived);
   if (posted.device->gateway_custody && delivery.has_envelope()) {
     parcel.to_open.emplace_back(posted, &delivery);
   }
@@ -28,6 +29,15 @@ void Outbox::close(const v1::SubscribeResponse& news, size_t news_bytes) {
   packing_->bytes += news_bytes;
   acks_settled_ = news.acks_settled();
   dispatch();
+}
+
+void Outbox::note_written() {
+  Counters& counters = workshop_.context.counters;
+  const Instant now = instant_now();
+  const Leaving& left = leaving_.front();
+  counters.stages.delivering.waited(now - left.since, left.deliveries);
+  for (const Instant arrived : left.arrivals) counters.delivery.add(now - arrived);
+  leaving_.pop_front();
 }
 
 Outbox::Parcel& Outbox::packing() {

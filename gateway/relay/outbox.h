@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "gateway/relay/workshop.h"
 
 namespace smgate::gateway {
@@ -27,16 +29,27 @@ class Outbox {
   template <class Write>
   void drain_into(Write write) {
     for (; !closed_.empty() && closed_.front()->ready; closed_.pop_front()) {
-      write(closed_.front()->response, closed_.front()->bytes);
+      Parcel& parcel = *closed_.front();
+      leaving_.push_back({instant_now(), static_cast<size_t>(parcel.response.deliveries_size()),
+                          std::move(parcel.arrivals)});
+      write(parcel.response, parcel.bytes);
     }
   }
+  /// The oldest response given to `write` has left.
+  void note_written();
 
  private:
   struct Parcel {
     v1::SubscribeResponse response;
     size_t bytes = 0;
     std::vector<std::pair<Posted, v1::Delivery*>> to_open;
+    std::vector<Instant> arrivals;
     bool ready = false;
+  };
+  struct Leaving {
+    Instant since;
+    size_t deliveries = 0;
+    std::vector<Instant> arrivals;
   };
 
   Parcel& packing();
@@ -49,7 +62,8 @@ class Outbox {
 
   std::shared_ptr<Parcel> packing_;
   std::deque<std::shared_ptr<Parcel>> closed_;
-  uint64_t acks_settled_ = 0;  ///< Every response repeats the latest count.
+  std::list<Leaving> leaving_;  ///< A list takes no memory while the reader is idle.
+  uint64_t acks_settled_ = 0;   ///< Every response repeats the latest count.
 };
 
 }  // namespace smgate::gateway

@@ -36,7 +36,10 @@ class RelayStream : public Inlet<Request>,
   }
 
   void on_written(size_t credit) final {
-    post([this, credit] { held_bytes_ -= credit; });
+    post([this, credit] {
+      held_bytes_ -= credit;
+      written();
+    });
   }
 
   void on_end() final {
@@ -68,6 +71,8 @@ class RelayStream : public Inlet<Request>,
   /// Nothing that was asked is still unanswered.
   virtual bool is_idle() const = 0;
   virtual bool wants_request() const { return has_room(); }
+  /// The oldest response that had not left has.
+  virtual void written() {}
   /// The call is over.
   virtual void detach() = 0;
 

@@ -92,7 +92,8 @@ void SubmitStream::start_admitting(const std::shared_ptr<Batch>& batch) {
   std::vector<Batcher<Counted<Applicant*>>::Costed> items;
   items.reserve(count);
   for (v1::Submission& submission : *batch->request.mutable_submissions()) {
-    batch->applicants.push_back({&caller(), &submission, batch->response.add_results()});
+    batch->applicants.push_back(
+        {&caller(), &submission, batch->response.add_results(), batch->arrived});
     Applicant& applicant = batch->applicants.back();
     if (items.size() == count) {
       applicant.refuse(overloaded("devices to seal for in one request"));
@@ -107,6 +108,7 @@ void SubmitStream::start_admitting(const std::shared_ptr<Batch>& batch) {
 void SubmitStream::advance() {
   for (; !admitting_.empty() && admitting_.front()->admitted; admitting_.pop_front()) {
     const std::shared_ptr<Batch>& batch = admitting_.front();
+    batch->committing_since = instant_now();
     auto done = [this, batch, self = shared_from_this()](const Status& committed) {
       answer(*batch, committed);
       proceed();
@@ -129,10 +131,24 @@ void SubmitStream::answer(const Batch& batch, const Status& committed) {
   mailroom().release(batch.bytes);
   --unanswered_;
   if (!committed) return abort(committed.error());
-  for (const v1::SubmitResult& result : batch.response.results()) {
-    if (result.has_error()) context().counters.refuse(result.error().reason());
-  }
+  count_outcomes(batch);
   write(batch.response, batch.bytes);
+}
+
+void SubmitStream::count_outcomes(const Batch& batch) const {
+  Counters& counters = context().counters;
+  size_t accepted = 0;
+  for (const Applicant& applicant : batch.applicants) {
+    if (applicant.refused()) {
+      counters.refuse(applicant.result->error().reason());
+    } else if (!applicant.result->accepted().duplicate()) {
+      ++accepted;
+      counters.traffic.count(applicant.letter->body.size(), applicant.letter->copies.size());
+    }
+  }
+  const Instant now = instant_now();
+  counters.stages.committing.waited(now - batch.committing_since, accepted);
+  counters.acceptance.add(now - batch.arrived, accepted);
 }
 
 }  // namespace smgate::gateway

@@ -18,6 +18,8 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
     std::vector<size_t> capsules;  ///< For each submission that there is room for.
     size_t bytes = 0;
     bool admitted = false;
+    Instant arrived = instant_now();
+    Instant committing_since{};
   };
 
   Status take(v1::SubmitRequest request, size_t wire_bytes) override;
@@ -30,6 +32,7 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
   void drop_waiting();
   void start_admitting(const std::shared_ptr<Batch>& batch);
   void answer(const Batch& batch, const Status& committed);
+  void count_outcomes(const Batch& batch) const;
 
   std::shared_ptr<Batch> waiting_;
   std::deque<std::shared_ptr<Batch>> admitting_;

@@ -24,6 +24,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   void advance() override;
   bool is_idle() const override;
   bool wants_request() const override;
+  void written() override { outbox_.note_written(); }
   void detach() override;
   void offer(const Posted& posted) override;
   void withdraw(Sequence sequence) override;

@@ -17,7 +17,10 @@ class Countdown {
     if (left_.fetch_sub(1, std::memory_order_acq_rel) == 1) then_();
   }
 
+  Instant started() const { return started_; }
+
  private:
+  const Instant started_ = instant_now();
   std::atomic<size_t> left_;
   Task then_;
 };

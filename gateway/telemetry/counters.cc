@@ -1,10 +1,28 @@
 #include "gateway/telemetry/counters.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "gateway/telemetry/log.h"
 
 namespace smgate::gateway {
+
+void StageCounter::waited(std::chrono::nanoseconds time, size_t count) {
+  items += count;
+  held_microseconds += static_cast<uint64_t>(time.count()) * count / 1000;
+}
+
+void StageCounter::worked(std::chrono::nanoseconds time, size_t count) {
+  waited(time, count);
+  busy_nanoseconds += static_cast<uint64_t>(time.count());
+}
+
+void TrafficCounter::count(size_t body_bytes, size_t devices) {
+  const size_t size_class = std::min<size_t>(std::bit_width(body_bytes), kSizeClasses - 1);
+  ++messages[size_class];
+  bytes[size_class] += body_bytes;
+  copies += devices;
+}
 
 uint64_t Tally::count(std::string_view name) {
   const std::scoped_lock lock(mutex_);

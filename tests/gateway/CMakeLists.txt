@@ -1,8 +1,13 @@
 find_package(OpenSSL REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 
+add_library(smgate_test_rig STATIC rig.cc faulty_disk.cc)
+target_compile_options(smgate_test_rig PRIVATE -O0)
+target_link_libraries(smgate_test_rig PUBLIC smgate_core smgate_test_support RocksDB::rocksdb-shared)
+target_sources(smgate_test_rig INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/sanitizers.cc)
+
 smgate_test(gateway_test
-  SOURCES rig.cc faulty_disk.cc sanitizers.cc batcher/batcher_test.cc config/config_test.cc
+  SOURCES batcher/batcher_test.cc config/config_test.cc
           admin/tenants_test.cc custody/crypto_test.cc
           directory/directory_test.cc directory/groups_test.cc directory/rotation_test.cc
           directory/users_test.cc directory/watch_test.cc
@@ -11,7 +16,7 @@ smgate_test(gateway_test
           store/contract_test.cc store/rocks_test.cc
           attachments/attachments_test.cc attachments/scrub_test.cc store/blob_contract_test.cc
           store/disk_space_test.cc
-  LIBRARIES smgate_core sm2_oracle RocksDB::rocksdb-shared)
+  LIBRARIES smgate_test_rig sm2_oracle)
 
 if(SMGATE_GRPC)
   smgate_test(gateway_rpc_test SOURCES rpc/authorisation_test.cc rpc/rpc_test.cc

@@ -18,6 +18,8 @@ class Curve {
   Curve(Features features, size_t key_table_bytes);
 
   std::string_view name() const { return name_; }
+  /// Of the widest kernels.
+  size_t lanes() const { return tiers_.front().kernels->lanes; }
 
   /// How much of the stack a batch of `items` may leave secrets on.
   size_t stack_bytes(size_t items) const;
