@@ -50,7 +50,8 @@ void MailWatch::count(std::optional<std::vector<MailboxId>> mailboxes,
                         then = std::move(then)] {
     post([this, then, depths = context().store.mail().depths(caller().tenant->id(), mailboxes)] {
       counting_ = false;
-      if (!has_ended()) then(depths);
+      if (!depths) abort(depths.error());
+      if (!has_ended()) then(*depths);
     });
   });
 }

@@ -14,6 +14,8 @@ enum class MailboxId : uint64_t {};
 
 /// Owns the records that belong to no tenant.
 inline constexpr TenantId kDeployment{0};
+/// Owns the audit log, whose writes so do not race with the deployment's. It lives beside them.
+inline constexpr TenantId kAuditLog{2};
 
 /// Numbers a tenant's deliveries, across all its mailboxes, in order of acceptance and with gaps.
 using Sequence = uint64_t;

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "gateway/store/ids.h"
+#include "gateway/store/peers.h"
 
 namespace smgate::gateway {
 
@@ -94,6 +95,10 @@ struct Verdict {
 struct MailResult {
   std::vector<Verdict> receipts;
   std::vector<Verdict> submissions;
+
+  /// Only a shared store sets these: the tenant's marks just before the commit, and just after.
+  Mark before{};
+  Mark after{};
 };
 
 struct MailQuery {
@@ -144,7 +149,8 @@ class MailStore {
   /// Names this history of the store. Sequences are unique within it.
   virtual uint64_t epoch() const = 0;
 
-  /// No delivery that has been committed has a greater sequence.
+  /// No delivery that has been committed has a greater sequence. In a shared store, none that
+  /// this gateway has committed or had confirmed. Does not block.
   virtual Sequence head(TenantId tenant) const = 0;
 
   /// Applies the whole batch or none of it, and calls `done` once that is on disk. Fails with
@@ -152,14 +158,14 @@ class MailStore {
   virtual void commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
                       Completion<MailResult> done) = 0;
 
-  /// Unacknowledged mail. Blocks.
+  /// Unacknowledged mail. It is for the caller to keep `up_to` within what is confirmed. Blocks.
   virtual Result<MailPage> read(TenantId tenant, const MailQuery& query) const = 0;
 
   /// Of the mailboxes given, or of all, those that are not empty. Blocks.
-  virtual std::vector<Depth> depths(
+  virtual Result<std::vector<Depth>> depths(
       TenantId tenant, const std::optional<std::vector<MailboxId>>& mailboxes) const = 0;
 
-  /// What the tenant's mail counts for against its quota.
+  /// What the tenant's mail counts for against its quota. In a shared store it may be a second old.
   virtual uint64_t stored_bytes(TenantId tenant) const = 0;
 
   /// Frees the space around old, unacknowledged mail, and looks for mail that has expired by `now`.

@@ -18,6 +18,7 @@ enum class RecordKind : uint8_t {
   kToken = 4,
   kGroup = 5,
   kNamedKey = 6,
+  kGateway = 16,
 };
 
 struct RecordChange {
@@ -26,7 +27,14 @@ struct RecordChange {
   std::optional<Bytes> value;  ///< Absent to erase.
 };
 
-/// Small, long-lived values: the directory and the keys. Thread-safe; every call blocks.
+/// What brings a tenant's records from one version to another.
+struct RecordDelta {
+  uint64_t version = 0;
+  std::vector<RecordChange> changes;  ///< At most one for each record, in any order.
+};
+
+/// Small, long-lived values: the directory and the keys. Thread-safe; every call blocks. A shared
+/// store gives out only what is confirmed.
 class RecordStore {
  public:
   using Visitor = std::function<Status(uint64_t id, ByteView value)>;
@@ -41,8 +49,20 @@ class RecordStore {
   virtual Status write(TenantId tenant, uint64_t expected_version,
                        const std::vector<RecordChange>& changes) = 0;
 
-  /// Visits the records of one kind until the visitor fails.
-  virtual Status scan(TenantId tenant, RecordKind kind, const Visitor& visit) const = 0;
+  /// Visits the records of one kind, in order of id, until the visitor fails. It may see some of
+  /// the writes that are made meanwhile.
+  Status scan(TenantId tenant, RecordKind kind, const Visitor& visit) const {
+    return scan_range(tenant, kind, 0, SIZE_MAX, visit);
+  }
+  /// The same, of at most `count` records, from `first_id` on.
+  virtual Status scan_range(TenantId tenant, RecordKind kind, uint64_t first_id, size_t count,
+                            const Visitor& visit) const = 0;
+
+  /// The present version, and as of that version each record that has been written or erased since
+  /// `version`. Cheap if there is none. A store that has one writer never has any news for it.
+  virtual Result<RecordDelta> changes_since(TenantId /*tenant*/, uint64_t version) const {
+    return RecordDelta{version, {}};
+  }
 };
 
 }  // namespace smgate::gateway

@@ -20,20 +20,72 @@ Status Vault::open() {
   return {};
 }
 
-Status Vault::load(RecordKind kind, const RecordStore::Visitor& visit) const {
-  return store_.scan(tenant_, kind, [&](uint64_t id, ByteView sealed) -> Status {
-    const Bytes place = place_of(kind, id);
-    Sealer::Job job{&sealer_, place, sealed};
-    Sealer::open(engine_, {&job, 1});
-    if (!job.ok) {
-      return reason::kDamaged("Record " + std::to_string(id) + " of tenant " +
-                              std::to_string(number_of(tenant_)) +
-                              " does not open under its key; restore the store from a backup.");
-    }
-    Status status = visit(id, job.output);
-    wipe(job.output);
+Status Vault::load(RecordKind kind, const RecordStore::Visitor& visit, uint64_t first_id,
+                   size_t count) const {
+  const auto open_one = [&](uint64_t id, ByteView sealed) -> Status {
+    SMGATE_ASSIGN(Bytes value, unseal(kind, id, sealed));
+    Status status = visit(id, value);
+    wipe(value);
     return status;
+  };
+  return store_.scan_range(tenant_, kind, first_id, count, open_one);
+}
+
+Status Vault::follow(RecordKind kind, const Follower& apply) {
+  const std::scoped_lock lock(mutex_);
+  SMGATE_TRY(load(kind, [&](uint64_t id, ByteView value) { return apply(id, value); }));
+  follow(std::set{kind}, [apply](std::span<const RecordChange> changes) -> Status {
+    for (const RecordChange& change : changes) {
+      std::optional<ByteView> value;
+      if (change.value) value = ByteView(*change.value);
+      SMGATE_TRY(apply(change.id, value));
+    }
+    return {};
   });
+  return {};
+}
+
+void Vault::follow(std::set<RecordKind> kinds, BatchFollower apply) {
+  const std::scoped_lock lock(mutex_);
+  followings_.push_back({std::move(kinds), std::move(apply)});
+}
+
+Status Vault::catch_up() {
+  const std::scoped_lock lock(mutex_);
+  SMGATE_ASSIGN(const RecordDelta delta, store_.changes_since(tenant_, version_));
+  // A primary that has been replaced, and does not know it yet, may well be behind.
+  if (delta.version <= version_) return {};
+  for (const Following& following : followings_) SMGATE_TRY(tell(following, delta.changes));
+  version_ = delta.version;
+  return {};
+}
+
+Status Vault::tell(const Following& following, const std::vector<RecordChange>& sealed) const {
+  std::vector<RecordChange> opened;
+  const auto open_and_apply = [&]() -> Status {
+    for (const auto& [kind, id, value] : sealed) {
+      if (!following.kinds.contains(kind)) continue;
+      opened.push_back({kind, id, std::nullopt});
+      if (!value) continue;
+      SMGATE_ASSIGN(opened.back().value, unseal(kind, id, *value));
+    }
+    return opened.empty() ? Status() : following.apply(opened);
+  };
+  Status status = open_and_apply();
+  for (RecordChange& change : opened) {
+    if (change.value) wipe(*change.value);
+  }
+  return status;
+}
+
+Result<Bytes> Vault::unseal(RecordKind kind, uint64_t id, ByteView sealed) const {
+  const Bytes place = place_of(kind, id);
+  Sealer::Job job{&sealer_, place, sealed};
+  Sealer::open(engine_, {&job, 1});
+  if (job.ok) return std::move(job.output);
+  return reason::kDamaged("Record " + std::to_string(id) + " of tenant " +
+                          std::to_string(number_of(tenant_)) +
+                          " does not open under its key; restore the store from a backup.");
 }
 
 Status Vault::write(RecordChange change) {
@@ -52,9 +104,11 @@ Status Vault::write_all(std::vector<RecordChange> changes) {
     wipe(*change.value);
     change.value = std::move(job.output);
   }
+  const std::scoped_lock lock(mutex_);
   if (closed_) return reason::kUnknownTenant("The tenant has been deleted.");
   SMGATE_TRY(store_.write(tenant_, version_, changes));
   ++version_;
+  if (on_write_) on_write_(version_);
   return {};
 }
 

@@ -57,7 +57,7 @@ class BlobIndex {
 
 struct TenantBlobs {
   /// Only the commit thread changes `index`, so it alone may read it without this.
-  std::mutex mutex;
+  mutable std::mutex mutex;
   BlobIndex index;
   BlobId sweep_from{};  ///< The commit thread's.
 };
@@ -70,8 +70,19 @@ class BlobCatalogue {
     return tenants_[tenant];
   }
 
+  /// What they all count against their quotas.
+  uint64_t total_bytes() const {
+    uint64_t bytes = 0;
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [tenant, blobs] : tenants_) {
+      const std::scoped_lock index_lock(blobs.mutex);
+      bytes += blobs.index.reserved_bytes();
+    }
+    return bytes;
+  }
+
  private:
-  std::mutex mutex_;  ///< Guards the map, but not its values.
+  mutable std::mutex mutex_;  ///< Guards the map, but not its values.
   std::unordered_map<TenantId, TenantBlobs> tenants_;
 };
 

@@ -154,12 +154,14 @@ Result<uint64_t> Database::number(ByteView key) const {
   return ByteReader(value).u64();
 }
 
-Status Database::scan(Family* family, ByteView prefix, const Visitor& visit) const {
+Status Database::scan(Family* family, ByteView prefix, const Visitor& visit, ByteView first,
+                      size_t count) const {
   rocksdb::ReadOptions options;
   options.fill_cache = false;
   const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator(options, family));
   const Bytes start = prefix.copy();  // A Slice must not be null, and an empty view may be.
-  for (at->Seek(start); at->Valid() && at->key().starts_with(start); at->Next()) {
+  at->Seek(first.empty() ? start : first.copy());
+  for (; count > 0 && at->Valid() && at->key().starts_with(start); at->Next(), --count) {
     SMGATE_TRY(visit(view_of(at->key()).subspan(start.size()), view_of(at->value())));
   }
   if (!at->status().ok()) return read_error(at->status());

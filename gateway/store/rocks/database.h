@@ -38,7 +38,9 @@ class Database {
   Result<uint64_t> number(ByteView key) const;
 
   using Visitor = std::function<Status(ByteView rest_of_key, ByteView value)>;
-  Status scan(Family* family, ByteView prefix, const Visitor& visit) const;
+  /// Of at most `count` keys, from the whole key `first` if there is one.
+  Status scan(Family* family, ByteView prefix, const Visitor& visit, ByteView first = {},
+              size_t count = SIZE_MAX) const;
 
  private:
   Database() = default;

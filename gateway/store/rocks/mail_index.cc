@@ -115,6 +115,7 @@ void MailIndex::add(Sequence first, Bundle bundle) {
   for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {
     Mailbox& mailbox = mailboxes_[bundle.slots[slot].mailbox];
     mailbox.sequences.push_back(first + slot);
+    ++waiting_;
     ++mailbox.depth[bundle.entry_at(slot).notice];
   }
   for (const Bundle::Entry& entry : bundle.entries) stored_bytes_ += entry.bytes;
@@ -145,6 +146,7 @@ void MailIndex::advance(Sequence first, Bundle::Progress progress) {
 
 void MailIndex::release(MailboxId id, bool notice) {
   Mailbox& mailbox = mailboxes_.at(id);
+  --waiting_;
   --mailbox.depth[notice];
   const size_t waiting = size_t{mailbox.depth[0]} + mailbox.depth[1];
   if (waiting == 0) {

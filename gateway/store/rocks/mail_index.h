@@ -25,6 +25,7 @@ class MailIndex {
   };
 
   const Bundles& bundles() const { return bundles_; }
+  uint64_t waiting() const { return waiting_; }
   uint64_t stored_bytes() const { return stored_bytes_; }
   /// Of the bundles, which may still hold letters that are done.
   uint64_t disk_bytes() const { return disk_bytes_; }
@@ -53,6 +54,7 @@ class MailIndex {
 
   Bundles bundles_;
   std::unordered_map<MailboxId, Mailbox> mailboxes_;  ///< Only those that have mail.
+  uint64_t waiting_ = 0;
   uint64_t stored_bytes_ = 0;
   uint64_t disk_bytes_ = 0;
 };

@@ -264,8 +264,8 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
   return page;
 }
 
-std::vector<Depth> RocksMail::depths(TenantId tenant,
-                                     const std::optional<std::vector<MailboxId>>& mailboxes) const {
+Result<std::vector<Depth>> RocksMail::depths(
+    TenantId tenant, const std::optional<std::vector<MailboxId>>& mailboxes) const {
   TenantMail& mail = mail_of(tenant);
   const std::scoped_lock lock(mail.mutex);
   return mail.index.depths(mailboxes);
@@ -291,6 +291,15 @@ uint64_t RocksMail::disk_bytes() const {
     bytes += mail.index.disk_bytes();
   }
   return bytes;
+}
+
+void RocksMail::add_to(StoreState& state) const {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [tenant, mail] : tenants_) {
+    const std::scoped_lock index_lock(mail.mutex);
+    state.waiting += mail.index.waiting();
+    state.stored_bytes += mail.index.stored_bytes();
+  }
 }
 
 void RocksMail::raise_purge_floor(Time floor, Completion<void> done) {

@@ -23,8 +23,8 @@ class RocksMail final : public MailStore {
   void commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
               Completion<MailResult> done) override;
   Result<MailPage> read(TenantId tenant, const MailQuery& query) const override;
-  std::vector<Depth> depths(TenantId tenant,
-                            const std::optional<std::vector<MailboxId>>& mailboxes) const override;
+  Result<std::vector<Depth>> depths(
+      TenantId tenant, const std::optional<std::vector<MailboxId>>& mailboxes) const override;
   uint64_t stored_bytes(TenantId tenant) const override;
   void sweep(TenantId tenant, Time now, Completion<SweepResult> done) override;
   Time purge_floor() const override { return database_.purge_floor(); }
@@ -33,6 +33,8 @@ class RocksMail final : public MailStore {
   bool is_waiting(TenantId tenant, Sequence sequence) const;
   /// The size of all the tenants' bundles.
   uint64_t disk_bytes() const;
+  /// Adds all the tenants' mail to the totals.
+  void add_to(StoreState& state) const;
 
   /// Empties the index of a tenant that has been erased. Call it on the commit thread.
   void forget(TenantId tenant);

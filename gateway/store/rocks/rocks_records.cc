@@ -35,10 +35,12 @@ Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
   return await<Status>([&](const auto& done) { commits_.append({tenant, stage, done}); });
 }
 
-Status RocksRecords::scan(TenantId tenant, RecordKind kind, const Visitor& visit) const {
+Status RocksRecords::scan_range(TenantId tenant, RecordKind kind, uint64_t first_id, size_t count,
+                                const Visitor& visit) const {
   return database_.scan(
       database_.meta(), key::records(tenant, kind),
-      [&](ByteView id, ByteView value) { return visit(ByteReader(id).u64(), value); });
+      [&](ByteView id, ByteView value) { return visit(ByteReader(id).u64(), value); },
+      key::record(tenant, kind, first_id), count);
 }
 
 }  // namespace smgate::gateway::rocks

@@ -11,7 +11,8 @@ class RocksRecords final : public RecordStore {
   Result<uint64_t> version(TenantId tenant) const override;
   Status write(TenantId tenant, uint64_t expected_version,
                const std::vector<RecordChange>& changes) override;
-  Status scan(TenantId tenant, RecordKind kind, const Visitor& visit) const override;
+  Status scan_range(TenantId tenant, RecordKind kind, uint64_t first_id, size_t count,
+                    const Visitor& visit) const override;
 
  private:
   Database& database_;

@@ -53,6 +53,16 @@ class RocksStore final : public Store {
     return std::filesystem::space(folder_, unknown).available;
   }
 
+  StoreState state() const override {
+    StoreState state{.engine = "rocksdb"};
+    mail_.add_to(state);
+    state.stored_bytes += catalogue_.total_bytes();
+    std::error_code unknown;
+    const uint64_t capacity = std::filesystem::space(folder_, unknown).capacity;
+    if (!unknown) state.capacity_bytes = capacity;
+    return state;
+  }
+
  private:
   std::filesystem::path folder_;
   std::unique_ptr<rocks::Database> database_;

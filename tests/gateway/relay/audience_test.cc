@@ -149,7 +149,7 @@ TEST_F(Audience, ADeletedUsersMailboxIsEmptiedAndTheArchiveKeepsItsCopies) {
 
   restart();
   pass(1s);
-  EXPECT_EQ(services().context.store.mail().depths(operator_of().tenant->id(), {}).size(), 2U);
+  EXPECT_EQ(services().context.store.mail().depths(operator_of().tenant->id(), {})->size(), 2U);
   EXPECT_EQ(roles(), left);
   EXPECT_EQ(texts(ann, waiting(session(ann))), Texts{"from bo"});
   EXPECT_EQ(waiting(backend(), only(vault)).at(1).opened().plaintext(), "from bo");

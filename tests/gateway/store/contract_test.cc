@@ -192,10 +192,10 @@ TEST_P(StoreContract, ACopyOfALetterToManyDoesNotCostTheOthersCopies) {
 
 TEST_P(StoreContract, CountsWhatIsWaitingAndReadsByShard) {
   must(commit({letter(1, "a", {kAnn, kCy}), letter(2, "b", {kCy})}));
-  const std::vector<Depth> depths = store->mail().depths(kTenant, std::vector{kBo, kCy});
+  const std::vector<Depth> depths = must(store->mail().depths(kTenant, std::vector{kBo, kCy}));
   ASSERT_EQ(depths.size(), 1U);
   EXPECT_EQ(depths[0].messages, 2U);
-  EXPECT_EQ(store->mail().depths(kTenant, {}).size(), 2U);
+  EXPECT_EQ(must(store->mail().depths(kTenant, {})).size(), 2U);
   EXPECT_GT(store->mail().stored_bytes(kTenant), 0U);
   EXPECT_EQ(store->mail().stored_bytes(kOtherTenant), 0U);
   MailQuery query = everything();
