@@ -81,6 +81,11 @@ inline constexpr Reason kCannotUndo{Code::kFailedPrecondition, "CANNOT_UNDO"};
 inline constexpr Reason kTuneRunning{Code::kFailedPrecondition, "TUNE_RUNNING"};
 inline constexpr Reason kNoTuneResult{Code::kFailedPrecondition, "NO_TUNE_RESULT"};
 
+// Maintenance.
+inline constexpr Reason kWrongMasterKey{Code::kFailedPrecondition, "WRONG_MASTER_KEY"};
+inline constexpr Reason kTlsError{Code::kFailedPrecondition, "TLS_ERROR"};
+inline constexpr Reason kCannotSnapshot{Code::kFailedPrecondition, "CANNOT_SNAPSHOT"};
+
 // The gateway.
 inline constexpr Reason kOutcomeUnknown{Code::kUnavailable, "OUTCOME_UNKNOWN"};
 inline constexpr Reason kDirectoryChanged{Code::kUnavailable, "DIRECTORY_CHANGED"};

@@ -17,7 +17,7 @@ target_link_libraries(
           tomlplusplus::tomlplusplus)
 
 if(SMGATE_GRPC)
-  add_library(smgate_gateway STATIC app/serve.cc rpc/server.cc)
+  add_library(smgate_gateway STATIC app/serve.cc rpc/server.cc rpc/server_credentials.cc)
   target_link_libraries(smgate_gateway PUBLIC smgate_core
                         PRIVATE smgate_proto_grpc gRPC::grpc++_reflection)
 endif()

@@ -25,16 +25,16 @@ size_t usable_cores() {
 }  // namespace
 
 Result<std::unique_ptr<Core>> Core::open(Config config, const engine::Engine& engine,
-                                         std::unique_ptr<Store> store, const DataKey& master_key,
+                                         std::unique_ptr<Store> store, const DataKey& key,
                                          Clock clock) {
   std::unique_ptr<Core> core(
-      new Core(std::move(config), engine, std::move(store), master_key, std::move(clock)));
+      new Core(std::move(config), engine, std::move(store), key, std::move(clock)));
   SMGATE_TRY(core->load());
   return core;
 }
 
 Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> store,
-           const DataKey& master_key, Clock clock)
+           const DataKey& key, Clock clock)
     : config_(std::move(config)),
       engine_(engine.reporting_to(
           [this](std::string_view name, std::string_view line) { counters_.fault(name, line); })),
@@ -45,7 +45,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       clerks_("clerk", kClerks, 1),
       backroom_("backroom", kBackroomThreads, 1),
       porters_("porter", kPorters, kPortersPerTenant),
-      deployment_(engine_, store_->records(), kDeployment, master_key),
+      deployment_(engine_, store_->records(), kDeployment, key),
       tenants_(context_, deployment_),
       access_(context_, tenants_, identity_),
       registrar_(context_, identity_),
@@ -71,7 +71,7 @@ Status Core::load() {
   SMGATE_TRY(deployment_.open());
   if (Status loaded = identity_.load(engine_, deployment_); !loaded) {
     if (!loaded.error().is(reason::kDamaged)) return loaded;
-    return kWrongMasterKey(
+    return reason::kWrongMasterKey(
         "The master key does not open this store. Put back the key that it was created with.");
   }
   SMGATE_TRY(tenants_.load());

@@ -8,13 +8,12 @@
 
 namespace smgate::gateway {
 
-inline constexpr Reason kWrongMasterKey{Code::kFailedPrecondition, "WRONG_MASTER_KEY"};
-
 /// The whole gateway but its transports and its timer, wired together.
 class Core {
  public:
+  /// `key` is the deployment's, which the master key wraps.
   static Result<std::unique_ptr<Core>> open(Config config, const engine::Engine& engine,
-                                            std::unique_ptr<Store> store, const DataKey& master_key,
+                                            std::unique_ptr<Store> store, const DataKey& key,
                                             Clock clock = system_time);
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
@@ -36,7 +35,7 @@ class Core {
 
  private:
   Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> store,
-       const DataKey& master_key, Clock clock);
+       const DataKey& key, Clock clock);
   Status load();
 
   const Config config_;

@@ -2,7 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
-#include "gateway/app/core.h"
+#include "base/reasons.h"
 #include "gateway/store/rocks/rocks_store.h"
 
 namespace smgate::gateway {
@@ -25,7 +25,8 @@ Result<DataKey> read_master_key(const fs::path& file) {
   const std::optional<DataKey> key = DataKey::from(bytes);
   wipe(text);
   wipe(bytes);
-  if (!key) return kWrongMasterKey(file.string() + " is not a master key, which is 64 hex digits.");
+  if (!key)
+    return reason::kWrongMasterKey(file.string() + " is not a master key, which is 64 hex digits.");
   return *key;
 }
 
@@ -45,14 +46,14 @@ Result<DataFolder> open_data_folder(const Config& config) {
   const Config::Server& server = config.server;
   const fs::path store_folder = server.data / "store";
   const fs::path key_file =
-      server.master_key_file.empty() ? server.data / "master.key" : server.master_key_file;
+      server.master_key.empty() ? server.data / "master.key" : fs::path(server.master_key);
   SMGATE_TRY(make_private_folder(server.data));
 
   if (std::error_code error; !fs::exists(key_file, error) && !error) {
     if (rocks_store_exists(store_folder)) {
-      return kWrongMasterKey("There is a store in " + store_folder.string() +
-                             ", but its master key " + key_file.string() +
-                             " is missing. Put it back from your backup.");
+      return reason::kWrongMasterKey("There is a store in " + store_folder.string() +
+                                     ", but its master key " + key_file.string() +
+                                     " is missing. Put it back from your backup.");
     }
     SMGATE_TRY(create_master_key(key_file));
   }

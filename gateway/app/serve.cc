@@ -78,6 +78,10 @@ std::vector<Endpoint> public_addresses(const Config::Server& server) {
   return {{server.listen.is_wildcard() ? host_name() : server.listen.host, server.listen.port}};
 }
 
+TlsSource unchanging(const TlsIdentity& identity) {
+  return [shared = std::make_shared<const TlsIdentity>(identity)] { return shared; };
+}
+
 /// Both listeners, serving the core.
 class Listeners {
  public:
@@ -100,11 +104,11 @@ class Listeners {
     };
     announce();
     SMGATE_ASSIGN(tenants_, RpcServer::start(services, RpcServer::Audience::kTenants, server.listen,
-                                             shown.identity));
+                                             unchanging(shown.identity)));
     if (addresses.front().port == 0) addresses.front().port = tenants_->port();
     announce();
     SMGATE_ASSIGN(operator_, RpcServer::start(services, RpcServer::Audience::kOperator,
-                                              server.admin_listen, own.identity));
+                                              server.admin_listen, unchanging(own.identity)));
     admin.port = operator_->port();
 
     SMGATE_TRY(write_operator_file(server.data, core.identity(), contact_for({admin}, own.root)));

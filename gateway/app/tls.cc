@@ -11,7 +11,7 @@
 namespace smgate::gateway {
 namespace {
 
-constexpr Reason kTlsError{Code::kFailedPrecondition, "TLS_ERROR"};
+using reason::kTlsError;
 
 template <auto Free>
 struct Deleter {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gateway/config/config.h"
-#include "gateway/rpc/server.h"
 #include "gateway/store/vault.h"
+#include "gateway/tls_source.h"
 
 namespace smgate::gateway {
 

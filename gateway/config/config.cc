@@ -152,6 +152,11 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
     if (value.empty()) return kBadConfig("must name a path, or be left out.");
     return folder / value;
   };
+  const Parser<std::string> key_source = [=](std::string_view value) -> Result<std::string> {
+    if (value.starts_with("credential:") || value.starts_with("pkcs11:")) return std::string(value);
+    SMGATE_ASSIGN(const fs::path file, path(value));
+    return file.string();
+  };
   auto& [server, tls, engine, store, limits, logging, keys_in_file] = config;
   return {
       {"server",
@@ -159,7 +164,7 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"admin_listen", text<Endpoint>(server.admin_listen, parse_endpoint)},
         {"public_addresses", list<Endpoint>(server.public_addresses, parse_public_address)},
         {"data", text(server.data, path)},
-        {"master_key_file", text(server.master_key_file, path)},
+        {"master_key", text(server.master_key, key_source)},
         {"drain_timeout", duration(server.drain_timeout, 1, 3600)},
         {"session_lifetime", duration(server.session_lifetime, 1, kDay)}}},
       {"tls",

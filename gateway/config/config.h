@@ -36,7 +36,7 @@ struct Config {
     Endpoint admin_listen{"127.0.0.1", 7444};
     std::vector<Endpoint> public_addresses;
     std::filesystem::path data = "smgate-data";
-    std::filesystem::path master_key_file;
+    std::string master_key;  ///< A path, credential:NAME or pkcs11:URI.
     std::chrono::seconds drain_timeout{10};
     std::chrono::seconds session_lifetime = std::chrono::hours(1);
   } server;

@@ -4,6 +4,15 @@
 #include "gateway/directory/record_io.h"
 
 namespace smgate::gateway {
+namespace {
+
+std::string new_operator_token() { return "smgo_" + to_hex(random_bytes(32)); }
+
+Result<records::Identity> stored_identity(Vault& deployment) {
+  return load_or_create<records::Identity>(deployment, kIdentityRecord, unreadable_record);
+}
+
+}  // namespace
 
 Status Identity::load(const engine::Engine& engine, Vault& deployment) {
   const auto make = [&] {
@@ -11,7 +20,7 @@ Status Identity::load(const engine::Engine& engine, Vault& deployment) {
     records::Identity made;
     made.set_private_key(key.private_key.expose().copy());
     made.set_public_key(key.public_key.copy());
-    made.set_operator_token("smgo_" + to_hex(random_bytes(32)));
+    made.set_operator_token(new_operator_token());
     return made;
   };
   SMGATE_ASSIGN(auto record, load_or_create<records::Identity>(deployment, kIdentityRecord, make));
@@ -19,6 +28,28 @@ Status Identity::load(const engine::Engine& engine, Vault& deployment) {
   const auto public_key = engine::PublicKey::from(record.public_key());
   if (!private_key || !public_key || record.operator_token().empty()) return unreadable_record();
   key_ = {*private_key, *public_key};
+  operator_token_ = record.operator_token();
+  return {};
+}
+
+std::string Identity::operator_token() const {
+  const std::scoped_lock lock(mutex_);
+  return operator_token_;
+}
+
+Status Identity::replace_operator_token(Vault& deployment) {
+  SMGATE_ASSIGN(auto record, stored_identity(deployment));
+  record.set_operator_token(new_operator_token());
+  Bytes bytes = record.SerializeAsString();
+  wipe(*record.mutable_private_key());
+  SMGATE_TRY(deployment.write({RecordKind::kIdentity, kIdentityRecord, std::move(bytes)}));
+  return refresh(deployment);
+}
+
+Status Identity::refresh(Vault& deployment) {
+  SMGATE_ASSIGN(auto record, stored_identity(deployment));
+  wipe(*record.mutable_private_key());
+  const std::scoped_lock lock(mutex_);
   operator_token_ = record.operator_token();
   return {};
 }

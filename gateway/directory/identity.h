@@ -20,7 +20,11 @@ class Identity {
   Status load(const engine::Engine& engine, Vault& deployment);
 
   const engine::KeyPair& key() const { return key_; }
-  const std::string& operator_token() const { return operator_token_; }
+  std::string operator_token() const;
+  /// Blocks until the new one is on disk.
+  Status replace_operator_token(Vault& deployment);
+  /// Takes up the operator's token as it is stored, which another gateway may have replaced.
+  Status refresh(Vault& deployment);
 
   std::shared_ptr<const Front> front() const;
   /// Fills in the contact's key.
@@ -28,9 +32,9 @@ class Identity {
 
  private:
   engine::KeyPair key_;
-  std::string operator_token_;
 
-  mutable std::mutex mutex_;  ///< Guards `front_`.
+  mutable std::mutex mutex_;  ///< Guards the two below.
+  std::string operator_token_;
   std::shared_ptr<const Front> front_ = std::make_shared<Front>();
 };
 

@@ -5,7 +5,6 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -15,6 +14,7 @@
 #include "gateway/rpc/directory_rpc.h"
 #include "gateway/rpc/login_rpc.h"
 #include "gateway/rpc/relay_rpc.h"
+#include "gateway/rpc/server_credentials.h"
 
 namespace smgate::gateway {
 namespace {
@@ -55,8 +55,8 @@ void configure(grpc::ServerBuilder& builder, const Config& config) {
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(const Services& core, Audience audience, const Endpoint& address,
-             const TlsIdentity& tls) {
+  GrpcServer(const Services& core, Audience audience, const Endpoint& address, const TlsSource& tls)
+      : credentials_(reloading_credentials(tls)) {
     services_.push_back(std::make_unique<DirectoryRpc>(core, audience == Audience::kOperator));
     if (audience == Audience::kOperator) {
       services_.push_back(std::make_unique<AdminRpc>(core));
@@ -66,12 +66,10 @@ class GrpcServer final : public RpcServer {
       services_.push_back(std::make_unique<RelayRpc>(core));
       services_.push_back(std::make_unique<AttachmentRpc>(core));
     }
-    grpc::SslServerCredentialsOptions options;
-    options.pem_key_cert_pairs.push_back({tls.key, tls.chain});
 
     grpc::ServerBuilder builder;
     configure(builder, core.context.config);
-    builder.AddListeningPort(address.to_string(), grpc::SslServerCredentials(options), &port_);
+    builder.AddListeningPort(address.to_string(), credentials_, &port_);
     for (const auto& service : services_) builder.RegisterService(service.get());
     server_ = builder.BuildAndStart();
     if (server_) self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
@@ -95,6 +93,7 @@ class GrpcServer final : public RpcServer {
   }
 
  private:
+  std::shared_ptr<grpc::ServerCredentials> credentials_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
@@ -104,8 +103,7 @@ class GrpcServer final : public RpcServer {
 }  // namespace
 
 Result<std::unique_ptr<RpcServer>> RpcServer::start(const Services& services, Audience audience,
-                                                    const Endpoint& address,
-                                                    const TlsIdentity& tls) {
+                                                    const Endpoint& address, const TlsSource& tls) {
   static std::once_flag once;
   std::call_once(once, set_up_libraries);
   auto server = std::make_unique<GrpcServer>(services, audience, address, tls);

@@ -3,14 +3,9 @@
 #include <memory>
 
 #include "gateway/services.h"
+#include "gateway/tls_source.h"
 
 namespace smgate::gateway {
-
-/// A TLS key and its certificate chain, as PEM.
-struct TlsIdentity {
-  std::string key;
-  std::string chain;
-};
 
 /// One gRPC listener, with health checks and reflection.
 class RpcServer {
@@ -21,7 +16,7 @@ class RpcServer {
   };
 
   static Result<std::unique_ptr<RpcServer>> start(const Services& services, Audience audience,
-                                                  const Endpoint& address, const TlsIdentity& tls);
+                                                  const Endpoint& address, const TlsSource& tls);
   /// Cancels whatever is still running, and waits for it to end.
   virtual ~RpcServer() = default;
 

@@ -19,6 +19,7 @@ enum class RecordKind : uint8_t {
   kGroup = 5,
   kNamedKey = 6,
   kGateway = 16,
+  kWrappedKey = 20,  ///< The deployment's key. A vault stores it as it is.
 };
 
 struct RecordChange {

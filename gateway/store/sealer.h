@@ -9,7 +9,7 @@
 
 namespace smgate::gateway {
 
-/// The master key, or a tenant's data key.
+/// The deployment's key, a tenant's data key, or a master key that is kept in a file.
 using DataKey = Secret<32, struct DataKeyTag>;
 
 /// A key for one purpose, so that no two purposes share one.

@@ -33,6 +33,8 @@ struct StoreState {
   std::vector<Group> groups;    ///< None if it is embedded.
 };
 
+class StoreFiles;
+
 /// An open store of any engine. Destroying it finishes the changes that it has been given.
 class Store {
  public:
@@ -41,6 +43,8 @@ class Store {
   virtual MailStore& mail() = 0;
   virtual RecordStore& records() = 0;
   virtual BlobStore& blobs() = 0;
+  /// Null unless the store is kept in this machine's files.
+  virtual StoreFiles* files() { return nullptr; }
   /// Null unless other gateways may write this store too.
   virtual Peers* peers() { return nullptr; }
 

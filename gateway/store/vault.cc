@@ -97,7 +97,7 @@ Status Vault::write(RecordChange change) {
 Status Vault::write_all(std::vector<RecordChange> changes) {
   if (changes.empty()) return {};
   for (RecordChange& change : changes) {
-    if (!change.value) continue;
+    if (!change.value || change.kind == RecordKind::kWrappedKey) continue;
     const Bytes place = place_of(change.kind, change.id);
     Sealer::Job job{&sealer_, place, *change.value};
     Sealer::seal(engine_, {&job, 1});
