@@ -2,9 +2,12 @@
 
 #include <toml++/toml.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 
 #include "base/file.h"
@@ -147,6 +150,39 @@ Result<GpuUse> parse_gpu_use(std::string_view value) {
   return kBadConfig(R"(must be "auto", "off" or "required".)");
 }
 
+Result<StoreEngine> parse_store_engine(std::string_view value) {
+  if (value == "rocksdb") return StoreEngine::kRocksDb;
+  if (value == "kvrocks") return StoreEngine::kKvrocks;
+  return kBadConfig(R"(must be "rocksdb" or "kvrocks".)");
+}
+
+Result<std::string> parse_group_name(std::string_view value) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
+  };
+  if (!value.empty() && std::ranges::all_of(value, allowed)) return std::string(value);
+  return kBadConfig(R"(must be names of letters, digits, ".", "-" and "_".)");
+}
+
+/// What is wrong with the [kvrocks] section as a whole, if anything.
+std::string_view problem_with(const Config::Kvrocks& kvrocks) {
+  const auto& groups = kvrocks.groups;
+  if (groups.empty()) return "kvrocks.groups must name at least one group.";
+  if (std::set(groups.begin(), groups.end()).size() != groups.size()) {
+    return "kvrocks.groups names a group twice.";
+  }
+  if (kvrocks.sentinels.empty() == kvrocks.primaries.empty()) {
+    return "give either kvrocks.sentinels or, to do without failover, kvrocks.primaries.";
+  }
+  if (kvrocks.sentinels.empty() && kvrocks.primaries.size() != groups.size()) {
+    return "kvrocks.primaries must have one address for each of kvrocks.groups.";
+  }
+  if (!kvrocks.sentinels.empty() && kvrocks.replicas == 0) {
+    return "with Sentinels kvrocks.replicas must be at least 1, or a failover would lose mail.";
+  }
+  return {};
+}
+
 std::map<std::string_view, Section> settings_of(Config& config, const fs::path& folder) {
   const Parser<fs::path> path = [=](std::string_view value) -> Result<fs::path> {
     if (value.empty()) return kBadConfig("must name a path, or be left out.");
@@ -157,7 +193,7 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
     SMGATE_ASSIGN(const fs::path file, path(value));
     return file.string();
   };
-  auto& [server, tls, engine, store, limits, logging, keys_in_file] = config;
+  auto& [server, tls, engine, store, kvrocks, limits, logging, keys_in_file] = config;
   return {
       {"server",
        {{"listen", text<Endpoint>(server.listen, parse_endpoint)},
@@ -185,10 +221,19 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"gpu_blocks_per_multiprocessor", tunable(config, knob::kGpuBlocks)},
         {"gpu_timeout", duration(engine.gpu_timeout, 1, 60)}}},
       {"store",
-       {{"cache_bytes", size(store.cache_bytes, 8 * kMiB, 1024 * kGiB)},
+       {{"engine", text<StoreEngine>(store.engine, parse_store_engine)},
+        {"cache_bytes", size(store.cache_bytes, 8 * kMiB, 1024 * kGiB)},
         {"commit_window_us", tunable(config, knob::kCommitWindow)},
         {"reserve_bytes", size(store.reserve_bytes, 0, kHuge)},
         {"scrub_bytes_per_second", size(store.scrub_bytes_per_second, 0, 64 * kGiB)}}},
+      {"kvrocks",
+       {{"sentinels", list<Endpoint>(kvrocks.sentinels, parse_public_address)},
+        {"groups", list<std::string>(kvrocks.groups, parse_group_name)},
+        {"primaries", list<Endpoint>(kvrocks.primaries, parse_public_address)},
+        {"replicas", count(kvrocks.replicas, 0, 16)},
+        {"password_file", text(kvrocks.password_file, path)},
+        {"sentinel_password_file", text(kvrocks.sentinel_password_file, path)},
+        {"timeout", duration(kvrocks.timeout, 1, 300)}}},
       {"limits",
        {{"max_body_bytes", size(limits.max_body_bytes, 1, 64 * kMiB)},
         {"max_batch_items", count(limits.max_batch_items, 1, 16'384)},
@@ -259,6 +304,17 @@ Result<Config> load_config(const fs::path& file) {
       }
       config.keys_in_file.push_back(name);
     }
+  }
+
+  if (const std::string_view problem = problem_with(config.kvrocks);
+      config.store.engine == StoreEngine::kKvrocks && !problem.empty()) {
+    const toml::node* section = root.get(root.contains("kvrocks") ? "kvrocks" : "store");
+    return error_at(file, section->source(), std::string(problem));
+  }
+  if (config.store.engine != StoreEngine::kKvrocks && !config.kvrocks.groups.empty() &&
+      !root["store"]["engine"]) {
+    return error_at(file, root.get("kvrocks")->source(),
+                    R"([kvrocks] has no effect without engine = "kvrocks" under [store].)");
   }
 
   const Config::Tls& tls = config.tls;

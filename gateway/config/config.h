@@ -28,6 +28,8 @@ struct Endpoint {
   bool is_wildcard() const { return host == "0.0.0.0" || host == "::"; }
 };
 
+enum class StoreEngine : uint64_t { kRocksDb, kKvrocks };
+
 /// The settings, by the names that they have in the file. configs/smgate.toml explains each, and a
 /// test holds its values to these defaults.
 struct Config {
@@ -65,11 +67,22 @@ struct Config {
   } engine;
 
   struct Store {
+    StoreEngine engine = StoreEngine::kRocksDb;
     uint64_t cache_bytes = 128 * kMiB;
     uint64_t reserve_bytes = 512 * kMiB;
     uint64_t scrub_bytes_per_second = 4 * kMiB;
     uint64_t commit_window_us = 0;
   } store;
+
+  struct Kvrocks {
+    std::vector<Endpoint> sentinels;
+    std::vector<std::string> groups;  ///< The first holds what belongs to no tenant.
+    std::vector<Endpoint> primaries;  ///< In place of Sentinels: one for each group.
+    uint64_t replicas = 1;
+    std::filesystem::path password_file;
+    std::filesystem::path sentinel_password_file;
+    std::chrono::seconds timeout{5};
+  } kvrocks;
 
   struct Limits {
     uint64_t max_body_bytes = 3 * kMiB;
