@@ -41,6 +41,14 @@ inline constexpr Reason kWrongCustody{Code::kFailedPrecondition, "WRONG_CUSTODY"
 inline constexpr Reason kWrongKeyVersion{Code::kFailedPrecondition, "WRONG_KEY_VERSION"};
 inline constexpr Reason kIsArchive{Code::kFailedPrecondition, "IS_ARCHIVE"};
 
+// Administrators.
+inline constexpr Reason kUnknownAccount{Code::kNotFound, "UNKNOWN_ACCOUNT"};
+inline constexpr Reason kAccountExists{Code::kAlreadyExists, "ACCOUNT_EXISTS"};
+inline constexpr Reason kWeakPassword{Code::kInvalidArgument, "WEAK_PASSWORD"};
+inline constexpr Reason kAlreadySetUp{Code::kFailedPrecondition, "ALREADY_SET_UP"};
+inline constexpr Reason kCrossSite{Code::kPermissionDenied, "CROSS_SITE"};
+inline constexpr Reason kUnknownMethod{Code::kUnimplemented, "UNKNOWN_METHOD"};
+
 // The envelope.
 inline constexpr Reason kMalformedEnvelope{Code::kInvalidArgument, "MALFORMED_ENVELOPE"};
 inline constexpr Reason kUnsupportedVersion{Code::kUnimplemented, "UNSUPPORTED_VERSION"};

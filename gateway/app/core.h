@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "gateway/admin/method_table.h"
 #include "gateway/relay/retention.h"
 #include "gateway/scrub/scrub.h"
 #include "gateway/services.h"
@@ -22,6 +23,8 @@ class Core {
 
   Services services();
   Identity& identity() { return identity_; }
+  /// Rows may be added until the admin address listens.
+  MethodTable& methods() { return methods_; }
   /// For start-up only, before any call can create a tenant.
   Vault& deployment_vault() { return deployment_; }
 
@@ -50,6 +53,7 @@ class Core {
   BlockingPool backroom_;
   BlockingPool porters_;
 
+  MethodTable methods_;
   Vault deployment_;
   Identity identity_;
   Tenants tenants_;

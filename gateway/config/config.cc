@@ -193,7 +193,7 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
     SMGATE_ASSIGN(const fs::path file, path(value));
     return file.string();
   };
-  auto& [server, tls, engine, store, kvrocks, limits, logging, keys_in_file] = config;
+  auto& [server, tls, console, engine, store, kvrocks, limits, logging, keys_in_file] = config;
   return {
       {"server",
        {{"listen", text<Endpoint>(server.listen, parse_endpoint)},
@@ -208,6 +208,16 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"key", text(tls.key, path)},
         {"root", text(tls.root, path)},
         {"proxy_certificates", list(tls.proxy_certificates, path)}}},
+      {"console",
+       {{"certificate", text(console.certificate, path)},
+        {"key", text(console.key, path)},
+        {"files", text(console.files, path)},
+        {"metrics_token_file", text(console.metrics_token_file, path)},
+        {"session_lifetime", duration(console.session_lifetime, 60, 30 * kDay)},
+        {"session_idle_timeout", duration(console.session_idle_timeout, 60, 30 * kDay)},
+        {"connection_timeout", duration(console.connection_timeout, 1, 3600)},
+        {"max_connections", count(console.max_connections, 8, 65'536)},
+        {"max_request_bytes", size(console.max_request_bytes, 4 * kKiB, 64 * kMiB)}}},
       {"engine",
        {{"workers", tunable(config, knob::kWorkers)},
         {"batch_items", tunable(config, knob::kBatchItems)},
@@ -322,6 +332,10 @@ Result<Config> load_config(const fs::path& file) {
       (tls.root.empty() && (!tls.certificate.empty() || !tls.proxy_certificates.empty()))) {
     return error_at(file, root["tls"].node()->source(),
                     "tls.certificate needs tls.key, and any certificate needs tls.root.");
+  }
+  if (config.console.certificate.empty() != config.console.key.empty()) {
+    return error_at(file, root["console"].node()->source(),
+                    "console.certificate and console.key go together.");
   }
   return config;
 }

@@ -50,6 +50,18 @@ struct Config {
     std::vector<std::filesystem::path> proxy_certificates;
   } tls;
 
+  struct Console {
+    std::filesystem::path certificate;
+    std::filesystem::path key;
+    std::filesystem::path files;
+    std::filesystem::path metrics_token_file;
+    std::chrono::seconds session_lifetime = std::chrono::hours(8);
+    std::chrono::seconds session_idle_timeout = std::chrono::minutes(30);
+    std::chrono::seconds connection_timeout{20};
+    uint64_t max_connections = 256;
+    uint64_t max_request_bytes = kMiB;
+  } console;
+
   struct Engine {
     uint64_t workers = 0;
     uint64_t batch_items = 256;

@@ -1,5 +1,7 @@
 #include "sdk/cpp/operator.h"
 
+#include <google/protobuf/descriptor.h>
+
 #include "sdk/cpp/internal/convert.h"
 #include "sdk/cpp/internal/link.h"
 
@@ -77,6 +79,24 @@ Status Operator::revoke_token(const std::string& tenant, const std::string& id) 
 Result<v1::GetStatsResponse> Operator::stats() const {
   return Caller(connection_)
       .call<v1::GetStatsResponse>("AdminService/GetStats", v1::GetStatsRequest());
+}
+
+Status Operator::exchange(const google::protobuf::Message& request,
+                          google::protobuf::Message& response,
+                          std::chrono::seconds time_allowed) const {
+  const size_t as_for_bytes =
+      static_cast<size_t>(time_allowed.count()) * internal::kSlowestBytesPerSecond;
+  const google::protobuf::FileDescriptor& file = *request.GetDescriptor()->file();
+  for (int i = 0; i < file.service_count(); ++i) {
+    const google::protobuf::ServiceDescriptor& service = *file.service(i);
+    for (int j = 0; j < service.method_count(); ++j) {
+      if (service.method(j)->input_type() != request.GetDescriptor()) continue;
+      return Caller(connection_)
+          .call_once(service.name() + "/" + service.method(j)->name(), request, response,
+                     as_for_bytes);
+    }
+  }
+  return reason::kUnknownMethod("No method takes a " + request.GetTypeName() + ".");
 }
 
 }  // namespace smgate::sdk

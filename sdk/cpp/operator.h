@@ -37,11 +37,24 @@ class Operator {
 
   Result<v1::GetStatsResponse> stats() const;
 
+  /// Any unary method of the admin address: the request's type tells which. It may take
+  /// `time_allowed` more than a call usually may, and is made once, since it may not be idempotent.
+  template <class Response>
+  Result<Response> call(const google::protobuf::Message& request,
+                        std::chrono::seconds time_allowed = {}) const {
+    Response response;
+    SMGATE_TRY(exchange(request, response, time_allowed));
+    return response;
+  }
+
   Directory directory(std::string tenant) const {
     return Directory(connection_, std::move(tenant));
   }
 
  private:
+  Status exchange(const google::protobuf::Message& request, google::protobuf::Message& response,
+                  std::chrono::seconds time_allowed) const;
+
   Connection connection_;
 };
 

@@ -13,10 +13,11 @@ namespace smgate::sdk::internal {
 /// How long the gateway may keep silent while it owes an answer.
 inline constexpr std::chrono::seconds kAnswerTimeout{30};
 
-/// How long an exchange of so many bytes may take, on the slowest network that is worth waiting
-/// for.
+/// The slowest network that is worth waiting for.
+inline constexpr size_t kSlowestBytesPerSecond = size_t{32} << 10;
+
+/// How long an exchange of so many bytes may take.
 constexpr std::chrono::seconds time_allowed_for(size_t bytes) {
-  constexpr size_t kSlowestBytesPerSecond = size_t{32} << 10;
   return kAnswerTimeout + std::chrono::seconds(bytes / kSlowestBytesPerSecond);
 }
 
