@@ -114,7 +114,11 @@ Status Tenant::charge(uint64_t messages, uint64_t bytes) const {
 Result<std::chrono::milliseconds> Tenant::book(uint64_t messages, uint64_t bytes,
                                                std::chrono::milliseconds patience) const {
   const auto delay = throttle_.charge(allowance().rates, context_.now(), messages, bytes, patience);
-  if (delay <= patience) return delay;
+  if (delay <= patience) {
+    messages_charged_ += messages;
+    bytes_charged_ += bytes;
+    return delay;
+  }
   return reason::kRateLimited("The tenant is over its rate of messages or bytes; wait and retry.",
                               delay);
 }

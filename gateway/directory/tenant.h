@@ -58,6 +58,9 @@ class Tenant {
   /// As `charge`, for work that can wait. Gives how long it must, which is at most `patience`.
   Result<std::chrono::milliseconds> book(uint64_t messages, uint64_t bytes,
                                          std::chrono::milliseconds patience) const;
+  /// All that has been counted against the rates.
+  uint64_t messages_charged() const { return messages_charged_; }
+  uint64_t bytes_charged() const { return bytes_charged_; }
 
   /// `listener` is called after a device or a token has been revoked.
   void set_revocation_listener(std::function<void()> listener);
@@ -73,6 +76,8 @@ class Tenant {
   mutable std::mutex settings_mutex_;  ///< Guards `settings_`.
   v1::Tenant settings_;
   mutable Throttle throttle_;
+  mutable std::atomic<uint64_t> messages_charged_ = 0;
+  mutable std::atomic<uint64_t> bytes_charged_ = 0;
   Keys keys_;
   Vault vault_;
   Directory directory_;

@@ -19,6 +19,9 @@ enum class RecordKind : uint8_t {
   kGroup = 5,
   kNamedKey = 6,
   kGateway = 16,
+  kAuditEntry = 17,
+  kAuditHead = 18,
+  kAccount = 19,
   kWrappedKey = 20,  ///< The deployment's key. A vault stores it as it is.
 };
 
