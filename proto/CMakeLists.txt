@@ -3,7 +3,8 @@ set(services smgate/v1/admin.proto smgate/v1/attachment.proto smgate/v1/crypto.p
              smgate/v1/relay.proto)
 
 smgate_proto_library(smgate_proto ROOT ${CMAKE_CURRENT_SOURCE_DIR}
-                     FILES smgate/v1/common.proto smgate/v1/envelope.proto ${services})
+                     FILES smgate/v1/access.proto smgate/v1/common.proto smgate/v1/envelope.proto
+                           ${services})
 
 if(SMGATE_GRPC)
   smgate_proto_library(smgate_proto_grpc GRPC ROOT ${CMAKE_CURRENT_SOURCE_DIR} FILES ${services})

@@ -22,7 +22,7 @@ class MethodDescriptor;
 
 namespace smgate::gateway {
 
-/// A set of roles. Bit N is the `v1::Role` numbered N.
+/// A set of roles. Bit N is the `v1::AdminRole` numbered N.
 using Roles = uint32_t;
 inline constexpr Roles kSystem = 1U << 1;
 inline constexpr Roles kSecurity = 1U << 2;
