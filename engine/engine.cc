@@ -117,6 +117,22 @@ std::string Engine::description() const {
 
 std::string Engine::gpu_description() const { return state_->checker->description(); }
 
+GpuState Engine::gpu_state() const { return state_->checker->state(); }
+
+size_t Engine::key_tables() const { return state_->sm2.key_tables().size(); }
+
+Status Engine::retune(size_t key_table_bytes, const GpuTuning& gpu) const {
+  SMGATE_TRY(state_->checker->retune(gpu));
+  state_->sm2.key_tables().resize(key_table_bytes);
+  return {};
+}
+
+Engine Engine::fork(size_t key_table_bytes) const {
+  auto state = std::make_shared<State>(isa(), cpu::features_of(isa()), key_table_bytes);
+  state->checker = state_->checker->fork();
+  return Engine(std::move(state));
+}
+
 Engine Engine::reporting_to(GpuFaultHandler handler) const {
   Engine copy = *this;
   copy.on_gpu_fault_ = std::move(handler);

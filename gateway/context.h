@@ -16,10 +16,10 @@ struct Context {
   Store& store;
   Counters& counters;
   Clock now;
+  /// In place of those in `config`, which stay as the file has them.
+  mutable LiveBatchLimits live_limits{{config.engine.batch_items, config.engine.batch_bytes}};
 };
 
-inline BatchLimits batch_limits(const Context& context) {
-  return {context.config.engine.batch_items, context.config.engine.batch_bytes};
-}
+inline const LiveBatchLimits& batch_limits(const Context& context) { return context.live_limits; }
 
 }  // namespace smgate::gateway

@@ -26,7 +26,8 @@ class Channel {
 
   virtual uint8_t* staging(uint32_t slot) = 0;
   /// Starts to copy the slot in, hash it and copy its verdicts out. Slices are hashed in order.
-  [[nodiscard]] virtual Fault submit(uint32_t slot, const Slice& slice) = 0;
+  /// `block_threads` may be 0, which leaves the size of a thread block to the plugin.
+  [[nodiscard]] virtual Fault submit(uint32_t slot, const Slice& slice, uint32_t block_threads) = 0;
   /// Sets `verdicts` if the slot's are ready, after which it may be filled again.
   [[nodiscard]] virtual Fault poll(uint32_t slot, const uint32_t*& verdicts) = 0;
   virtual bool busy() = 0;
@@ -47,6 +48,6 @@ class Backend {
 };
 
 /// Change the number, here and in plugin/backend.cu, with any change to this file or to slice.h.
-constexpr const char* kBackendSymbol = "smgate_gpu_backend_1";
+constexpr const char* kBackendSymbol = "smgate_gpu_backend_2";
 
 }  // namespace smgate::engine::gpu

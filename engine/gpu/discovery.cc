@@ -65,6 +65,7 @@ Discovery discover(const fs::path& folder) {
   const Result<std::vector<fs::path>> plugins = plugins_in(folder);
   if (!plugins) return {.problems = {plugins.error().message}};
   Discovery found;
+  found.has_plugin = true;
   for (const fs::path& plugin : *plugins) {
     const std::string name = plugin.stem().string().substr(kPluginPrefix.size());
     if (const Status added = add_devices_of(plugin, name, found); !added) {

@@ -10,6 +10,7 @@ namespace smgate::engine::gpu {
 struct Discovery {
   std::vector<Target> targets;
   std::vector<std::string> problems;  ///< Each names a plugin or a folder, and what is wrong.
+  bool has_plugin = false;
 };
 
 /// Loads each smgate-gpu-NAME.so in the folder, and lists its devices.

@@ -4,7 +4,8 @@
 
 namespace smgate::engine::gpu {
 
-Status check_known_answers(Pipeline& pipeline, const cpu::HashKernels& cpu) {
+Status check_known_answers(Pipeline& pipeline, const cpu::HashKernels& cpu,
+                           const LaunchShape& launch) {
   // Several tiles, every length of padding, and a few messages that outlast a slice in each slot.
   constexpr size_t kMessages = 3 * kTileLanes + 7;
   constexpr size_t kLongMessages = 3;
@@ -25,7 +26,7 @@ Status check_known_answers(Pipeline& pipeline, const cpu::HashKernels& cpu) {
     jobs.push_back({answers[i].message, answers[i].digest});
     if (damaged(i)) jobs[i].expected[i % kDigestBytes] ^= 1;
   }
-  SMGATE_TRY(pipeline.run(pipeline.sort(jobs)));
+  SMGATE_TRY(pipeline.run(pipeline.sort(jobs), launch));
   for (size_t i = 0; i < kMessages; ++i) {
     if (jobs[i].intact == damaged(i)) return kDeviceWrong("it failed the known-answer test");
   }

@@ -54,14 +54,14 @@ Result<std::unique_ptr<Pipeline>> Pipeline::open(const Target& target, const Cap
                                                  std::chrono::milliseconds timeout) {
   SMGATE_ASSIGN(auto channel, target.open(capacity));
   return std::unique_ptr<Pipeline>(
-      new Pipeline(std::move(channel), capacity, target.wave_lanes(), timeout));
+      new Pipeline(std::move(channel), capacity, target.properties, timeout));
 }
 
-Pipeline::Pipeline(std::unique_ptr<Channel> channel, const Capacity& capacity, uint32_t wave_lanes,
-                   std::chrono::milliseconds timeout)
+Pipeline::Pipeline(std::unique_ptr<Channel> channel, const Capacity& capacity,
+                   const Properties& device, std::chrono::milliseconds timeout)
     : channel_(std::move(channel)),
       capacity_(capacity),
-      wave_lanes_(wave_lanes),
+      device_(device),
       timeout_(timeout),
       in_slot_(capacity.slots) {
   entries_.reserve(capacity.lanes);
@@ -80,22 +80,23 @@ std::span<const Entry> Pipeline::sort(std::span<IntegrityJob> jobs) {
 
 /// A batch that would fit one slot is still cut in four, so that its stages overlap, unless the
 /// slices would be too small to be worth their launches.
-Slicer::Shape Pipeline::shape_for(std::span<const Entry> sorted) const {
+Slicer::Shape Pipeline::shape_for(std::span<const Entry> sorted, const LaunchShape& launch) const {
   uint64_t total = 0;
   for (const Entry& entry : sorted) total += entry.blocks;
   const uint64_t least = std::max(capacity_.blocks / 8, kTileLanes);
   const auto blocks =
       static_cast<uint32_t>(std::clamp<uint64_t>(total / 4, least, capacity_.blocks));
-  return {blocks, wave_lanes_, std::min(capacity_.lanes, blocks / kTileLanes * kTileLanes)};
+  return {blocks, wave_lanes(device_, launch),
+          std::min(capacity_.lanes, blocks / kTileLanes * kTileLanes)};
 }
 
-Status Pipeline::run(std::span<const Entry> sorted) {
-  Slicer slicer(sorted, shape_for(sorted));
+Status Pipeline::run(std::span<const Entry> sorted, const LaunchShape& launch) {
+  Slicer slicer(sorted, shape_for(sorted, launch));
   for (uint64_t submitted = 0, collected = 0; !slicer.done() || collected < submitted;) {
     if (!slicer.done() && submitted - collected < capacity_.slots) {
       const auto slot = static_cast<uint32_t>(submitted++ % capacity_.slots);
       in_slot_[slot] = slicer.pack(channel_->staging(slot), ticket_ += 2);
-      SMGATE_TRY(status_of(channel_->submit(slot, in_slot_[slot].slice)));
+      SMGATE_TRY(status_of(channel_->submit(slot, in_slot_[slot].slice, launch.block_threads)));
     } else {
       const auto slot = static_cast<uint32_t>(collected++ % capacity_.slots);
       SMGATE_TRY(collect(*channel_, slot, in_slot_[slot], timeout_));

@@ -27,9 +27,14 @@ struct Target {
   std::string name{};
 
   Result<std::unique_ptr<Channel>> open(const Capacity& capacity) const;
-  /// A warp to a multiprocessor: enough lanes that the bus, not the kernel, should set the pace.
-  uint32_t wave_lanes() const { return properties.multiprocessors * properties.warp_lanes; }
 };
+
+/// By default a warp to a multiprocessor: enough lanes that the bus, not the kernel, should set the
+/// pace.
+inline uint32_t wave_lanes(const Properties& device, const LaunchShape& launch = {}) {
+  const uint32_t threads = launch.block_threads != 0 ? launch.block_threads : device.warp_lanes;
+  return device.multiprocessors * launch.blocks_per_multiprocessor * threads;
+}
 
 /// Waits for a slot's verdicts and applies them.
 Status collect(Channel& channel, uint32_t slot, const Slicer::Packed& packed,
@@ -48,17 +53,17 @@ class Pipeline {
   std::span<const Entry> sort(std::span<IntegrityJob> jobs);
   /// Sets each job's `intact` to what the device says. After a failure those mean nothing, and the
   /// pipeline cannot run again. The device never has access to the jobs themselves.
-  Status run(std::span<const Entry> sorted);
+  Status run(std::span<const Entry> sorted, const LaunchShape& launch = {});
   bool busy() { return channel_->busy(); }
 
  private:
-  Pipeline(std::unique_ptr<Channel> channel, const Capacity& capacity, uint32_t wave_lanes,
+  Pipeline(std::unique_ptr<Channel> channel, const Capacity& capacity, const Properties& device,
            std::chrono::milliseconds timeout);
-  Slicer::Shape shape_for(std::span<const Entry> sorted) const;
+  Slicer::Shape shape_for(std::span<const Entry> sorted, const LaunchShape& launch) const;
 
   std::unique_ptr<Channel> channel_;
   const Capacity capacity_;
-  const uint32_t wave_lanes_;
+  const Properties device_;
   const std::chrono::milliseconds timeout_;
   std::vector<Entry> entries_;
   std::vector<Slicer::Packed> in_slot_;

@@ -11,6 +11,7 @@
 #include "gateway/app/core.h"
 #include "gateway/app/data_folder.h"
 #include "gateway/app/tls.h"
+#include "gateway/config/tunables.h"
 #include "gateway/rpc/server.h"
 
 namespace smgate::gateway {
@@ -36,11 +37,11 @@ Result<Config> configure(const ServeOptions& options) {
 }
 
 Result<engine::Engine> start_engine(const Config::Engine& settings) {
-  engine::Options options{
-      .key_table_bytes = settings.key_table_bytes,
-      .gpu = {
-          .use = settings.gpu, .plugins = settings.gpu_plugins, .timeout = settings.gpu_timeout}};
-  if (settings.gpu_min_batch_bytes != 0) options.gpu.min_batch_bytes = settings.gpu_min_batch_bytes;
+  const engine::Options options{.key_table_bytes = settings.key_table_bytes,
+                                .gpu = {.use = settings.gpu,
+                                        .plugins = settings.gpu_plugins,
+                                        .tuning = gpu_tuning(settings),
+                                        .timeout = settings.gpu_timeout}};
   SMGATE_ASSIGN(auto engine, engine::Engine::create(options));
   log::info("The engine passed its known-answer tests: " + engine.description());
   log::info(engine.gpu_description());

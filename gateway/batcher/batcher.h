@@ -20,7 +20,7 @@ class Batcher {
     size_t cost = engine_cost(0);
   };
 
-  Batcher(WorkerPool& pool, BatchLimits limits, Run run)
+  Batcher(WorkerPool& pool, const LiveBatchLimits& limits, Run run)
       : pool_(pool), limits_(limits), run_(std::move(run)) {}
 
   void add(Share share, std::vector<Costed>&& items) {
@@ -42,14 +42,14 @@ class Batcher {
     {
       const std::scoped_lock lock(mutex_);
       called_ = false;
-      batch = queue_.take(limits_);
+      batch = queue_.take(limits_.get());
       call_worker();
     }
     run_(batch);
   }
 
   WorkerPool& pool_;
-  const BatchLimits limits_;
+  const LiveBatchLimits& limits_;
   const Run run_;
 
   std::mutex mutex_;  ///< Guards the two below.

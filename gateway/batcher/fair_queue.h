@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <unordered_map>
 #include <vector>
@@ -18,6 +19,22 @@ struct Share {
 struct BatchLimits {
   size_t items = 0;
   size_t cost = 0;  ///< A batch ends with the item that reaches it.
+};
+
+/// Limits that may be changed while batchers read them. Thread-safe.
+class LiveBatchLimits {
+ public:
+  explicit LiveBatchLimits(BatchLimits limits) : items_(limits.items), cost_(limits.cost) {}
+
+  BatchLimits get() const { return {items_.load(), cost_.load()}; }
+  void set(BatchLimits limits) {
+    items_ = limits.items;
+    cost_ = limits.cost;
+  }
+
+ private:
+  std::atomic<size_t> items_;
+  std::atomic<size_t> cost_;
 };
 
 /// What an item costs the engine, in bytes: its own, and as many as take the time of its curve

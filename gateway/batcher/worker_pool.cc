@@ -2,15 +2,55 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <system_error>
 #include <utility>
 
 namespace smgate::gateway {
 
-WorkerPool::WorkerPool(const std::string& name, size_t threads) : live_threads_(threads) {
-  for (size_t i = 0; i < threads; ++i) {
-    threads_.emplace_back([this] { work(); });
-    pthread_setname_np(threads_.back().native_handle(), name.c_str());
+WorkerPool::WorkerPool(const std::string& name, size_t threads) : name_(name), size_(threads) {
+  const std::scoped_lock lock(mutex_);
+  while (live_threads_ < size_) start_thread();
+}
+
+void WorkerPool::start_thread() {
+  threads_.emplace_back([this] { work(); });
+  ++live_threads_;
+  pthread_setname_np(threads_.back().native_handle(), name_.c_str());
+}
+
+bool WorkerPool::resize(size_t threads) {
+  const std::scoped_lock staffing(staffing_);
+  std::vector<std::thread::id> ended;
+  bool granted = true;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (stopping_) return false;
+    ended.swap(ended_);
+    try {
+      while (live_threads_ < threads) start_thread();
+      size_ = threads;
+    } catch (const std::system_error&) {
+      granted = false;
+    }
   }
+  wake_.notify_all();
+  for (const std::thread::id id : ended) {
+    const auto thread = std::ranges::find(threads_, id, &std::thread::get_id);
+    thread->join();
+    threads_.erase(thread);
+  }
+  return granted;
+}
+
+size_t WorkerPool::size() const {
+  const std::scoped_lock lock(mutex_);
+  return size_;
+}
+
+std::chrono::nanoseconds WorkerPool::busy_time() const {
+  const std::scoped_lock lock(mutex_);
+  return busy_time_;
 }
 
 void WorkerPool::post(Task task) {
@@ -28,6 +68,7 @@ void WorkerPool::stop() {
     stopping_ = true;
   }
   wake_.notify_all();
+  const std::scoped_lock staffing(staffing_);
   for (std::thread& thread : threads_) {
     if (thread.joinable()) thread.join();
   }
@@ -36,16 +77,21 @@ void WorkerPool::stop() {
 void WorkerPool::work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
-    if (waiting_.empty()) break;
+    wake_.wait(lock, [this] { return stopping_ || !waiting_.empty() || live_threads_ > size_; });
+    if (waiting_.empty() || live_threads_ > size_) break;
     Task task = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
     task();
     task = nullptr;  // What it captured may post as it is destroyed.
+    const auto taken = std::chrono::steady_clock::now() - start;
     lock.lock();
+    busy_time_ += taken;
   }
   --live_threads_;
+  ended_.push_back(std::this_thread::get_id());
+  wake_.notify_one();  // It may have been woken for a task.
 }
 
 void Strand::post(Task task) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -21,18 +22,32 @@ class WorkerPool {
   /// Callers bound what they post. Once the pool has stopped, the task is dropped.
   void post(Task task);
 
+  /// Starts threads, or has some end after their present task. No task is lost. False, with the
+  /// size as it was, if the system refuses a thread. `threads` is at least 1.
+  bool resize(size_t threads);
+  size_t size() const;
+  /// The time taken by the tasks that have ended, summed over the threads.
+  std::chrono::nanoseconds busy_time() const;
+
   /// Runs what is waiting, and what that posts, and then ends the threads.
   void stop();
 
  private:
+  void start_thread();
   void work();
 
-  std::mutex mutex_;  ///< Guards the three below.
+  const std::string name_;
+  std::mutex staffing_;  ///< Guards `threads_`, and is taken first.
+  std::vector<std::thread> threads_;
+
+  mutable std::mutex mutex_;  ///< Guards the rest.
   std::deque<Task> waiting_;
-  size_t live_threads_;
+  size_t size_;
+  size_t live_threads_ = 0;
+  std::vector<std::thread::id> ended_;  ///< Those that are still to be joined.
+  std::chrono::nanoseconds busy_time_{};
   bool stopping_ = false;
   std::condition_variable wake_;
-  std::vector<std::thread> threads_;
 };
 
 /// Runs tasks on a pool one at a time, in order, so that what they touch needs no lock.

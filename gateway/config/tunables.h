@@ -70,4 +70,13 @@ inline constexpr std::array<Tunable, knob::kCount> kTunables{{
     {"store.commit_window_us", knob::commit_window, Tunable::Unit::kMicroseconds, 0, 50'000},
 }};
 
+inline engine::GpuTuning gpu_tuning(const Config::Engine& settings) {
+  engine::GpuTuning tuning{
+      .streams = settings.gpu_streams,
+      .launch = {static_cast<uint32_t>(settings.gpu_block_threads),
+                 static_cast<uint32_t>(settings.gpu_blocks_per_multiprocessor)}};
+  if (settings.gpu_min_batch_bytes != 0) tuning.min_batch_bytes = settings.gpu_min_batch_bytes;
+  return tuning;
+}
+
 }  // namespace smgate::gateway

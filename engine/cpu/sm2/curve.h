@@ -18,6 +18,7 @@ class Curve {
   Curve(Features features, size_t key_table_bytes);
 
   std::string_view name() const { return name_; }
+  KeyTables& key_tables() const { return key_tables_; }
   /// Of the widest kernels.
   size_t lanes() const { return tiers_.front().kernels->lanes; }
 

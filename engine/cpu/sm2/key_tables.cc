@@ -16,6 +16,10 @@ constexpr size_t kMaxTables = 1 << 20;
 /// A table that is no longer used lasts for the logarithm of this, in turns of the clock.
 constexpr int kMaxRecentUses = 63;
 
+size_t tables_in(size_t memory_bytes, size_t table_bytes) {
+  return std::min(memory_bytes / (table_bytes + kBookkeepingBytes), kMaxTables);
+}
+
 uint64_t mix(uint64_t a, uint64_t b) {
   const U128 product = U128{a} * b;
   return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
@@ -32,12 +36,35 @@ size_t KeyTables::Hash::operator()(const Point& key) const noexcept {
 }
 
 KeyTables::KeyTables(size_t memory_bytes, size_t table_bytes, Build build)
-    : capacity_(std::min(memory_bytes / (table_bytes + kBookkeepingBytes), kMaxTables)),
+    : table_bytes_(table_bytes),
       build_(std::move(build)),
       hash_{{random_u64(), random_u64(), random_u64(), random_u64()}},
+      capacity_(tables_in(memory_bytes, table_bytes)),
       residents_(0, hash_),
       sketch_(2 * capacity_),
       budget_(capacity_ * kMissesPerBuild) {}
+
+size_t KeyTables::size() {
+  const std::scoped_lock lock(mutex_);
+  return residents_.size();
+}
+
+void KeyTables::resize(size_t memory_bytes) {
+  const size_t capacity = tables_in(memory_bytes, table_bytes_);
+  if (capacity == capacity_) return;
+  std::vector<Bucket> sketch(2 * capacity);
+  const std::scoped_lock lock(mutex_);
+  if (clock_.size() > capacity) {
+    std::ranges::nth_element(clock_, clock_.begin() + static_cast<ptrdiff_t>(capacity),
+                             std::greater(),
+                             [this](const Point& key) { return residents_.at(key).recent_uses; });
+    for (; clock_.size() > capacity; clock_.pop_back()) residents_.erase(clock_.back());
+  }
+  if (capacity > capacity_) budget_ += (capacity - capacity_) * kMissesPerBuild;
+  hand_ = 0;
+  sketch_.swap(sketch);
+  capacity_ = capacity;
+}
 
 /// Returns the key's place in the sketch, if it has one. A key that finds its bucket full costs
 /// each key there a use, so only frequent keys climb (Misra and Gries, "Finding repeated elements",
@@ -82,6 +109,7 @@ std::vector<KeyTables::Lease> KeyTables::find(std::span<const Multiplication> it
   std::vector<std::pair<const Point*, std::shared_ptr<Table>>> due;
   {
     const std::scoped_lock lock(mutex_);
+    if (sketch_.empty()) return leases;
     for (size_t i = 0; i < items.size(); ++i) {
       const Point& key = items[i].point;
       if (const auto found = residents_.find(key); found != residents_.end()) {

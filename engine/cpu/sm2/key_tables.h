@@ -43,6 +43,10 @@ class KeyTables {
   KeyTables(size_t memory_bytes, size_t table_bytes, Build build);
 
   size_t capacity() const { return capacity_; }
+  /// The tables that it holds.
+  size_t size();
+  /// Changes the memory limit. The tables that still fit are kept, those in most use first.
+  void resize(size_t memory_bytes);
 
   /// Counts a use of each item's point, and returns its table or null. It builds the tables that
   /// fall due on the calling thread, and never waits for those that another thread is building.
@@ -70,11 +74,12 @@ class KeyTables {
   Candidate* count_miss(const Point& key);
   bool take_place_for(const Point& key);
 
-  const size_t capacity_;
+  const size_t table_bytes_;
   const Build build_;
   const Hash hash_;
 
-  std::mutex mutex_;  // Guards the rest.
+  std::mutex mutex_;              // Guards the rest.
+  std::atomic<size_t> capacity_;  ///< May be read without it.
   std::unordered_map<Point, Resident, Hash> residents_;
   std::vector<Point> clock_;  ///< The residents, in the order in which eviction visits them.
   size_t hand_ = 0;

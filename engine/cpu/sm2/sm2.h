@@ -16,6 +16,7 @@ class Sm2 {
       : curve_(features, key_table_bytes), hash_(hash) {}
 
   std::string_view name() const { return curve_.name(); }
+  sm2::KeyTables& key_tables() const { return curve_.key_tables(); }
   size_t lanes() const { return curve_.lanes(); }
 
   bool is_on_curve(const PublicKey& key) const { return curve_.decode(key.data()).has_value(); }

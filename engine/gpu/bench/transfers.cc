@@ -23,7 +23,7 @@ class Pinned {
  public:
   Status pack(const Target& target, const Workload& workload) {
     Capacity capacity{.slots = 0};
-    const Slicer::Shape shape{capacity.blocks, target.wave_lanes(), capacity.lanes};
+    const Slicer::Shape shape{capacity.blocks, wave_lanes(target.properties), capacity.lanes};
     std::vector<uint8_t> scratch(capacity.staged_bytes());
     for (Slicer slicer(workload.sorted(), shape); !slicer.done(); ++capacity.slots) {
       slicer.pack(scratch.data(), 0);
@@ -44,7 +44,7 @@ class Pinned {
       }
       if (step < slices_.size()) {
         slices_[step].slice.ticket = ticket_ += 2;
-        SMGATE_TRY(status_of(channel_->submit(step, slices_[step].slice)));
+        SMGATE_TRY(status_of(channel_->submit(step, slices_[step].slice, /*block_threads=*/0)));
       }
     }
     return {};

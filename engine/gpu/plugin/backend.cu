@@ -37,7 +37,7 @@ class StreamChannel final : public Channel {
 
   uint8_t* staging(uint32_t slot) override { return slots_[slot].staging.get(); }
 
-  Fault submit(uint32_t index, const Slice& slice) override {
+  Fault submit(uint32_t index, const Slice& slice, uint32_t block_threads) override {
     const Slot& slot = slots_[index];
     const Work work(slice, slot.staged.get(), tiles_.get(), states_.get(), slot.verdicts.get());
     SMGATE_GPU_TRY(cudaSetDevice(device_));
@@ -45,7 +45,7 @@ class StreamChannel final : public Channel {
                                    cudaMemcpyHostToDevice, in_.get()));
     SMGATE_GPU_TRY(hand_over(in_, slot.copied, compute_));
     SMGATE_GPU_TRY(launch_interleave(properties_, compute_, work));
-    SMGATE_GPU_TRY(launch_hash(properties_, compute_, work));
+    SMGATE_GPU_TRY(launch_hash(properties_, compute_, work, block_threads));
     SMGATE_GPU_TRY(hand_over(compute_, slot.hashed, out_));
     if (slice.ending() != 0) {
       SMGATE_GPU_TRY(cudaMemcpyAsync(slot.returned.get(), slot.verdicts.get(),
@@ -131,7 +131,7 @@ class RuntimeBackend final : public Backend {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] Backend* smgate_gpu_backend_1() {
+extern "C" [[gnu::visibility("default")]] Backend* smgate_gpu_backend_2() {
   static RuntimeBackend backend;
   return &backend;
 }

@@ -57,10 +57,13 @@ inline Fault launch_interleave(const Properties& device, const Stream& stream, c
   return launch(smgate_interleave, dim3(columns, rows), kUsualThreads, stream, work);
 }
 
-/// Few lanes go in small thread blocks, so that no multiprocessor idles while another has a queue.
-inline Fault launch_hash(const Properties& device, const Stream& stream, const Work& work) {
+/// Unless `block_threads` says otherwise, few lanes go in small thread blocks, so that no
+/// multiprocessor idles while another has a queue.
+inline Fault launch_hash(const Properties& device, const Stream& stream, const Work& work,
+                         uint32_t block_threads) {
   const uint32_t share = divide_up(work.slice.lanes, device.multiprocessors);
-  const uint32_t threads = std::min(round_up(share, device.warp_lanes), kUsualThreads);
+  const uint32_t spread = std::min(round_up(share, device.warp_lanes), kUsualThreads);
+  const uint32_t threads = block_threads != 0 ? block_threads : spread;
   return launch(smgate_hash, dim3(divide_up(work.slice.lanes, threads)), threads, stream, work);
 }
 

@@ -44,7 +44,10 @@ class GpuCheck : public testing::Test {
 
   using Counts = std::vector<size_t>;
   const test::HostRuntime runtime;
-  GpuOptions options{GpuUse::kAuto, runtime.folder(), /*min_batch_bytes=*/1, /*timeout=*/1min,
+  GpuOptions options{GpuUse::kAuto,
+                     runtime.folder(),
+                     {.min_batch_bytes = 1},
+                     /*timeout=*/1min,
                      /*rest=*/20ms};
   test::IntegrityCases cases{test::mixed_sizes(100, 2000)};
   std::mutex mutex;
@@ -98,7 +101,7 @@ TEST_F(GpuCheck, RefusesAPluginThatAStrangerOwns) {
 }
 
 TEST_F(GpuCheck, TakesTheDevicesInTurnAndLeavesSmallBatchesOnTheCpu) {
-  options.min_batch_bytes = 5000;
+  options.tuning.min_batch_bytes = 5000;
   const Engine engine = start();
   EXPECT_TRUE(mentions(engine.gpu_description(), "host:1 (host test runtime, not a GPU)"));
   for (int i = 0; i < 4; ++i) expect_right_verdicts(engine);
@@ -125,7 +128,7 @@ TEST_F(GpuCheck, UsesTheGoodDeviceWhenAnotherFailsItsKnownAnswers) {
 }
 
 TEST_F(GpuCheck, MeasuresTheCrossoverUnlessItIsGiven) {
-  options.min_batch_bytes.reset();
+  options.tuning.min_batch_bytes.reset();
   runtime.inject("no_memory 1");
   const Engine engine = start();
   EXPECT_TRUE(mentions(engine.gpu_description(), "the CPU"));

@@ -51,7 +51,8 @@ TEST(Batcher, SendsALoneItemAtOnceAndGathersWhatArrivesMeanwhile) {
   std::promise<void> started;
   std::promise<void> go_on;
   std::vector<size_t> sizes;
-  Batcher<int> batcher(pool, {64, SIZE_MAX}, [&](std::span<int> batch) {
+  const LiveBatchLimits limits({64, SIZE_MAX});
+  Batcher<int> batcher(pool, limits, [&](std::span<int> batch) {
     sizes.push_back(batch.size());
     if (sizes.size() > 1) return;
     started.set_value();
@@ -68,7 +69,8 @@ TEST(Batcher, SendsALoneItemAtOnceAndGathersWhatArrivesMeanwhile) {
 TEST(Batcher, RunsEveryItemOnceAcrossThreads) {
   WorkerPool pool("test", 4);
   std::vector<int> runs(4000);
-  Batcher<size_t> batcher(pool, {7, SIZE_MAX}, [&](std::span<size_t> batch) {
+  const LiveBatchLimits limits({7, SIZE_MAX});
+  Batcher<size_t> batcher(pool, limits, [&](std::span<size_t> batch) {
     for (const size_t item : batch) ++runs[item];
   });
   {
