@@ -18,7 +18,6 @@ enum class RecordKind : uint8_t {
   kToken = 4,
   kGroup = 5,
   kNamedKey = 6,
-  kGateway = 16,
   kAuditEntry = 17,
   kAuditHead = 18,
   kAccount = 19,
