@@ -168,6 +168,7 @@ Result<v1::GetStatsResponse> Administration::get_stats(
   report(counters.admission, *stats.mutable_admission());
   report(counters.opening, *stats.mutable_opening());
   report(counters.commits, *stats.mutable_commits());
+  report(counters.logins, *stats.mutable_logins());
   return stats;
 }
 

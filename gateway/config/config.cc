@@ -250,6 +250,8 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"max_batch_bytes", size(limits.max_batch_bytes, kMiB, 256 * kMiB)},
         {"max_devices_per_envelope", count(limits.max_devices_per_envelope, 1, 8192)},
         {"max_devices_per_user", count(limits.max_devices_per_user, 1, 1024)},
+        {"max_users", count(limits.max_users, 1, 1'000'000'000)},
+        {"max_groups", count(limits.max_groups, 0, 1'000'000'000)},
         {"max_name_bytes", count(limits.max_name_bytes, 1, 128)},
         {"max_mailbox_depth", count(limits.max_mailbox_depth, 1, 1'000'000'000)},
         {"max_stored_bytes", size(limits.max_stored_bytes, kKiB, kHuge)},
@@ -260,7 +262,12 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"max_window", count(limits.max_window, 1, 65'536)},
         {"max_streams_per_caller", count(limits.max_streams_per_caller, 2, 1'000'000)},
         {"stream_buffer_bytes", size(limits.stream_buffer_bytes, 64 * kKiB, kGiB)},
-        {"tenant_buffer_bytes", size(limits.tenant_buffer_bytes, 64 * kKiB, 1024 * kGiB)}}},
+        {"tenant_buffer_bytes", size(limits.tenant_buffer_bytes, 64 * kKiB, 1024 * kGiB)},
+        {"network_buffer_bytes", size(limits.network_buffer_bytes, 64 * kMiB, 1024 * kGiB)},
+        {"max_connections", count(limits.max_connections, 1, 10'000'000)},
+        {"stranger_buffer_bytes", size(limits.stranger_buffer_bytes, kMiB, 1024 * kGiB)},
+        {"stranger_timeout", duration(limits.stranger_timeout, 1, 3600)},
+        {"logins_per_second", count(limits.logins_per_second, 0, 1'000'000)}}},
       {"log", {{"level", text<log::Level>(logging.level, parse_level)}}},
   };
 }

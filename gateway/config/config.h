@@ -102,6 +102,8 @@ struct Config {
     uint64_t max_batch_bytes = 8 * kMiB;
     uint64_t max_devices_per_envelope = 5000;
     uint64_t max_devices_per_user = 16;
+    uint64_t max_users = 1'000'000;
+    uint64_t max_groups = 100'000;
     uint64_t max_name_bytes = 128;
     uint64_t max_mailbox_depth = 100'000;
     uint64_t max_stored_bytes = 8 * kGiB;
@@ -113,6 +115,11 @@ struct Config {
     uint64_t max_streams_per_caller = 64;
     uint64_t stream_buffer_bytes = 4 * kMiB;
     uint64_t tenant_buffer_bytes = 128 * kMiB;
+    uint64_t network_buffer_bytes = 4 * kGiB;
+    uint64_t max_connections = 30'000;
+    uint64_t stranger_buffer_bytes = 128 * kMiB;
+    std::chrono::seconds stranger_timeout{20};
+    uint64_t logins_per_second = 1000;
 
     /// `max_batch_bytes`, raised if need be to fit the longest body with its capsules.
     uint64_t request_bytes() const { return std::max(max_batch_bytes, max_body_bytes + 4 * kMiB); }

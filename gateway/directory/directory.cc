@@ -110,6 +110,16 @@ Result<UserRef> Directory::living_user(std::string_view id) const {
   return found;
 }
 
+size_t Directory::user_count() const {
+  const std::shared_lock lock(mutex_);
+  return users_.size();
+}
+
+size_t Directory::group_count() const {
+  const std::shared_lock lock(mutex_);
+  return groups_.size() - deleted_groups_.size();
+}
+
 std::vector<DeviceRef> Directory::archives() const {
   const std::shared_lock lock(mutex_);
   return archives_;

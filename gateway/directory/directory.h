@@ -53,6 +53,10 @@ class Directory {
   /// UNKNOWN_USER if it has been deleted.
   Result<UserRef> living_user(std::string_view id) const;
 
+  /// Deleted ones included, since they are kept.
+  size_t user_count() const;
+  size_t group_count() const;
+
   std::vector<DeviceRef> archives() const;
   std::vector<MailboxId> deleted_mailboxes() const;
 

@@ -51,10 +51,19 @@ Result<v1::PutGroupsResponse> Registrar::put_groups(const Caller& caller,
   SMGATE_TRY(check_item_count(context_.config, request.groups_size()));
   Directory& directory = caller.tenant->directory();
   const Turns::Turn turn = caller.tenant->turns().wait();
+  const uint64_t limit = context_.config.limits.max_groups;
+  std::set<std::string_view> created;
   const auto make = [&](const v1::Group& spec) -> Result<Group> {
     SMGATE_TRY(envelope::check_name("group", spec.id(), context_.config.limits.max_name_bytes));
-    return make_group(context_.config, directory, spec.id(),
-                      {spec.members().begin(), spec.members().end()});
+    const Members members(spec.members().begin(), spec.members().end());
+    SMGATE_ASSIGN(Group group, make_group(context_.config, directory, spec.id(), members));
+    if (directory.group(spec.id()) || created.contains(spec.id())) return group;
+    if (directory.group_count() + created.size() >= limit) {
+      return reason::kQuotaExceeded("The tenant has reached its limit of " + std::to_string(limit) +
+                                    " groups; delete some, or have limits.max_groups raised.");
+    }
+    created.insert(spec.id());
+    return group;
   };
 
   std::map<std::string, Group> groups;

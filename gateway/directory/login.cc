@@ -13,8 +13,6 @@ using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto kTimeLimit = std::chrono::seconds(10);
 constexpr size_t kMaxOpenLogins = 20'000;
-/// Bounds what a stranger can make the gateway keep. An honest step is under 1 KiB.
-constexpr size_t kMaxStepBytes = 4096;
 
 /// One answer for every cause, so that a stranger learns nothing about who exists.
 Error login_failed() {
@@ -168,6 +166,7 @@ void LoginDesk::challenge(std::span<LoginRef> logins) {
     jobs[i] = {&parts_.identity.key(), transcripts[i]};
   }
   context_.engine.sign(jobs);
+  context_.counters.logins.count(jobs.size());
   for (size_t i = 0; i < logins.size(); ++i) {
     v1::LoginResponse response;
     *response.mutable_challenge() = logins[i]->challenge;
@@ -194,6 +193,7 @@ void LoginDesk::check_proofs(std::span<LoginRef> logins) {
     jobs[i] = {&inputs[i].key, inputs[i].transcript, &inputs[i].signature};
   }
   context_.engine.verify(jobs);
+  context_.counters.logins.count(jobs.size());
   for (size_t i = 0; i < logins.size(); ++i) {
     if (jobs[i].outcome == engine::Outcome::kOk && logins[i]->tenant) {
       conclude(logins[i]);

@@ -24,6 +24,9 @@ class LoginDesk {
 
   LoginDesk(const Context& context, Parts parts);
 
+  /// Bounds what a stranger can make the gateway parse and keep. An honest step is under 1 KiB.
+  static constexpr size_t kMaxStepBytes = 4096;
+
   Result<InletPtr<v1::LoginRequest>> open(OutletPtr<v1::LoginResponse> outlet);
 
   /// Ends the logins that began more than ten seconds before `now`.

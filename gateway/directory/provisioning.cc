@@ -26,6 +26,15 @@ bool is_same_device(const Device& existing, const Device& wanted) {
          });
 }
 
+/// `created` users are about to be stored as well.
+Status check_user_quota(const Config& config, const Directory& directory, const std::string& id,
+                        size_t created) {
+  const uint64_t limit = config.limits.max_users;
+  if (directory.user_count() + created < limit || directory.user(id)) return {};
+  return reason::kQuotaExceeded("The tenant has reached its limit of " + std::to_string(limit) +
+                                " users; the operator can raise limits.max_users.");
+}
+
 Result<std::vector<Device>> devices_for(const Context& context, const Caller& caller,
                                         const v1::UserSpec& spec, bool dry_run) {
   if (!caller.may_manage(spec.id())) return not_covered();
@@ -33,6 +42,7 @@ Result<std::vector<Device>> devices_for(const Context& context, const Caller& ca
   if (static_cast<uint64_t>(spec.devices_size()) > limit) {
     return reason::kTooManyDevices("A user may have " + std::to_string(limit) + " devices.");
   }
+  SMGATE_TRY(check_user_quota(context.config, caller.tenant->directory(), spec.id(), 0));
   std::vector<Device> devices;
   for (const v1::DeviceSpec& wanted : spec.devices()) {
     SMGATE_ASSIGN(Device device, device_for(context.engine, spec.id(), wanted));
@@ -86,12 +96,15 @@ Result<v1::PutUsersResponse> Registrar::put_users(const Caller& caller,
   Tenant& tenant = *caller.tenant;
   const Turns::Turn turn = request.dry_run() ? nullptr : tenant.turns().wait();
   std::map<std::string, User> changed;
+  size_t created = 0;
   const auto put = [&](const std::string& id,
                        Result<std::vector<Device>> devices) -> Result<v1::User> {
     SMGATE_TRY(devices);
     const auto staged = changed.find(id);
     Result<User> user = staged == changed.end() ? copy_or_create(tenant, id) : staged->second;
     SMGATE_TRY(user);
+    const bool is_new = staged == changed.end() && user->revision == 0;
+    if (is_new) SMGATE_TRY(check_user_quota(context_.config, tenant.directory(), id, created));
     bool differs = std::exchange(user->deleted, false) || user->revision == 0;
     for (Device& device : *devices) {
       const Device* existing = user->find_device(device.address.device());
@@ -100,6 +113,7 @@ Result<v1::PutUsersResponse> Registrar::put_users(const Caller& caller,
       differs = true;
     }
     v1::User outcome = is_import ? only_id(id) : user->to_proto();
+    if (is_new) ++created;
     if (differs) changed.insert_or_assign(id, *std::move(user));
     return outcome;
   };

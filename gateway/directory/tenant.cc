@@ -70,6 +70,10 @@ Tenant::Tenant(const Context& context, TenantId id, v1::Tenant settings, const D
       named_keys_(vault_) {}
 
 Status Tenant::load() {
+  vault_.set_aside_damage([this](const std::string& what) {
+    context_.counters.fault("damaged_record",
+                            "Tenant \"" + name_ + "\" goes on without a record. " + what);
+  });
   SMGATE_TRY(vault_.open());
   SMGATE_TRY(directory_.load());
   SMGATE_TRY(named_keys_.load());
@@ -134,6 +138,9 @@ void Tenant::announce_revocation() {
 }
 
 Status Tenants::load() {
+  deployment_.set_aside_damage([this](const std::string& what) {
+    context_.counters.fault("damaged_record", "The gateway goes on without a tenant. " + what);
+  });
   std::vector<TenantId> half_deleted;
   const auto visit = [&](uint64_t id, ByteView bytes) -> Status {
     SMGATE_ASSIGN(auto record, parse_record<records::Tenant>(bytes));

@@ -65,6 +65,8 @@ v1::Limits Relay::limits(const Tenant& tenant) const {
   limits.set_max_batch_bytes(narrow(configured.request_bytes()));
   limits.set_max_devices_per_envelope(narrow(configured.max_devices_per_envelope));
   limits.set_max_devices_per_user(narrow(configured.max_devices_per_user));
+  limits.set_max_users(narrow(configured.max_users));
+  limits.set_max_groups(narrow(configured.max_groups));
   limits.set_max_name_bytes(narrow(configured.max_name_bytes));
   limits.set_max_mailbox_depth(allowance.quota.mailbox_depth);
   limits.set_max_stored_bytes(allowance.quota.stored_bytes);
@@ -85,6 +87,9 @@ void Relay::watch() {
     } else {
       log::info("There is free space again; accepting mail");
     }
+  }
+  for (const auto& [fault, line] : context.store.take_incidents()) {
+    context.counters.fault(fault, line);
   }
   close_abandoned_mailrooms();
   tell_mailrooms(&Mailroom::tick);

@@ -33,6 +33,12 @@ struct StoreState {
   std::vector<Group> groups;    ///< None if it is embedded.
 };
 
+/// A fault that a store has met in its own work, which no caller was told of.
+struct Incident {
+  std::string_view fault;  ///< Its counter's name, a literal.
+  std::string line;
+};
+
 class StoreFiles;
 
 /// An open store of any engine. Destroying it finishes the changes that it has been given.
@@ -65,6 +71,8 @@ class Store {
   /// Whether it can take writes now, and if not, why.
   virtual Status health() const { return {}; }
   virtual StoreState state() const = 0;
+  /// Those since the last call.
+  virtual std::vector<Incident> take_incidents() { return {}; }
 };
 
 }  // namespace smgate::gateway

@@ -10,6 +10,12 @@ Bytes place_of(RecordKind kind, uint64_t id) {
   return ByteWriter().u8(static_cast<uint8_t>(kind)).u64(id).take();
 }
 
+/// Whether it is safe to go on without one record of the kind.
+bool is_dispensable(RecordKind kind) {
+  return kind == RecordKind::kTenant || kind == RecordKind::kUser || kind == RecordKind::kGroup ||
+         kind == RecordKind::kToken || kind == RecordKind::kNamedKey;
+}
+
 }  // namespace
 
 Vault::Vault(engine::Engine engine, RecordStore& store, TenantId tenant, const DataKey& key)
@@ -23,9 +29,14 @@ Status Vault::open() {
 Status Vault::load(RecordKind kind, const RecordStore::Visitor& visit, uint64_t first_id,
                    size_t count) const {
   const auto open_one = [&](uint64_t id, ByteView sealed) -> Status {
-    SMGATE_ASSIGN(Bytes value, unseal(kind, id, sealed));
-    Status status = visit(id, value);
-    wipe(value);
+    Result<Bytes> value = unseal(kind, id, sealed);
+    if (!value) {
+      if (!report_damage_ || !is_dispensable(kind)) return value.error();
+      report_damage_(value.error().message);
+      return {};
+    }
+    Status status = visit(id, *value);
+    wipe(*value);
     return status;
   };
   return store_.scan_range(tenant_, kind, first_id, count, open_one);

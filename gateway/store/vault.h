@@ -28,6 +28,12 @@ class Vault {
   /// Learns the version. Call it before loading, and before anything else.
   Status open();
 
+  /// From now on `load` passes over a tenant, user, group, token or named key that does not open,
+  /// and tells `report`. Whatever such a record allowed is then refused.
+  void set_aside_damage(std::function<void(const std::string&)> report) {
+    report_damage_ = std::move(report);
+  }
+
   /// Fails with DAMAGED if a record does not open under the key.
   Status load(RecordKind kind, const RecordStore::Visitor& visit, uint64_t first_id = 0,
               size_t count = SIZE_MAX) const;
@@ -88,6 +94,7 @@ class Vault {
   std::atomic<uint64_t> version_ = 0;
   std::atomic<bool> closed_ = false;
   std::function<void(uint64_t)> on_write_;
+  std::function<void(const std::string&)> report_damage_;
 
   std::recursive_mutex mutex_;  ///< Held while the version moves, and guards `followings_`.
   std::vector<Following> followings_;

@@ -82,6 +82,7 @@ struct Counters {
   BatchCounter admission;
   BatchCounter opening;
   BatchCounter commits;
+  BatchCounter logins;
   std::atomic<uint64_t> sm2_jobs = 0;
   std::atomic<uint64_t> sm2_lanes = 0;
   Stages<StageCounter> stages;
