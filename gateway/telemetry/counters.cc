@@ -42,6 +42,7 @@ void Counters::refuse(std::string_view reason) {
 }
 
 void Counters::fault(std::string_view name, std::string_view line) {
+  if (on_fault) return on_fault(name, line);
   const uint64_t count = faults.count(name);
   if (!std::has_single_bit(count)) return;
   log::warning(std::string(line) + " (" + std::string(name) + ", " + std::to_string(count) +

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -94,6 +95,10 @@ struct Counters {
   // Times since 1970, or zero if there is none.
   std::atomic<int64_t> certificate_expires_at_ms = 0;  ///< The earliest of those in use.
   std::atomic<int64_t> last_backup_at_ms = 0;
+
+  /// If set, it is told of every fault in place of the count and the log. Set it before any can
+  /// happen.
+  std::function<void(std::string_view name, std::string_view line)> on_fault;
 
   void refuse(std::string_view reason);
   /// Counts a time that the gateway did less than it should, and logs the 1st, 2nd, 4th and so on.

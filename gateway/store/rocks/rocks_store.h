@@ -14,8 +14,9 @@ namespace smgate::gateway {
 struct RocksOptions {
   std::filesystem::path folder;
   size_t cache_bytes = size_t{128} << 20;
-  rocksdb::Env* env = nullptr;  ///< Another file system than the real one, for tests.
-  bool read_only = false;       ///< Then the store must exist, and no file of it changes.
+  rocksdb::Env* env = nullptr;          ///< Another file system than the real one, for tests.
+  bool read_only = false;               ///< Then the store must exist, and no file of it changes.
+  std::filesystem::path attachments{};  ///< Their folder, if it is not the one within `folder`.
 };
 
 /// Opens the embedded store, or creates it if there is none. docs/storage.md has its layout.
