@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(smgate VERSION 1.0.0 LANGUAGES CXX)
+file(STRINGS base/release.h release REGEX "kRelease = ")
+string(REGEX MATCH "[0-9.]+" release "${release}")
+project(smgate VERSION ${release} LANGUAGES CXX)
 
 option(SMGATE_GRPC "Build the parts that need gRPC: the server, the SDK and the tools" ON)
 option(SMGATE_TESTS "Build the tests" ON)

@@ -1,4 +1,5 @@
 find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -9,11 +10,11 @@ smgate_proto_library(smgate_records ROOT ${PROJECT_SOURCE_DIR} FILES gateway/dir
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc config/*.cc custody/*.cc
      directory/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
-add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc)
+add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc app/vitals.cc)
 target_link_libraries(
   smgate_core
   PUBLIC smgate_envelope smgate_formats Threads::Threads
-  PRIVATE smgate_records OpenSSL::Crypto RocksDB::rocksdb-shared spdlog::spdlog
+  PRIVATE smgate_records OpenSSL::Crypto prometheus-cpp::core RocksDB::rocksdb-shared spdlog::spdlog
           tomlplusplus::tomlplusplus)
 
 if(SMGATE_GRPC)

@@ -18,6 +18,7 @@ struct Context {
   Clock now;
   /// In place of those in `config`, which stay as the file has them.
   mutable LiveBatchLimits live_limits{{config.engine.batch_items, config.engine.batch_bytes}};
+  mutable std::atomic<std::chrono::microseconds> live_commit_window{};
 };
 
 inline const LiveBatchLimits& batch_limits(const Context& context) { return context.live_limits; }

@@ -1,12 +1,9 @@
 #include "gateway/admin/administration.h"
 
-#include <sys/resource.h>
-
-#include <fstream>
-
 #include "base/byte_io.h"
 #include "envelope/header.h"
 #include "gateway/directory/paging.h"
+#include "gateway/telemetry/process.h"
 
 namespace smgate::gateway {
 namespace {
@@ -51,25 +48,6 @@ Result<Grant> grant_for(const v1::CreateTokenRequest& request, Time now) {
 void report(const BatchCounter& counter, v1::BatchStats& stats) {
   stats.set_batches(counter.batches);
   stats.set_items(counter.items);
-}
-
-double cpu_seconds() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  const auto seconds = [](timeval time) {
-    return static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
-  };
-  return seconds(usage.ru_utime) + seconds(usage.ru_stime);
-}
-
-/// Not from getrusage, whose figure includes what the parent process held when it forked.
-uint64_t peak_rss_bytes() {
-  std::ifstream status("/proc/self/status");
-  uint64_t kib = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kib;
-  }
-  return kib * kKiB;
 }
 
 }  // namespace
@@ -156,7 +134,7 @@ Result<v1::GetStatsResponse> Administration::get_stats(
   stats.set_engine_description(context_.engine.description() + ". " +
                                context_.engine.gpu_description());
   stats.set_cpu_seconds(cpu_seconds());
-  stats.set_peak_rss_bytes(peak_rss_bytes());
+  stats.set_peak_rss_bytes(peak_resident_bytes());
   stats.set_accepted(counters.accepted);
   stats.set_duplicates(counters.duplicates);
   stats.set_delivered(counters.delivered);

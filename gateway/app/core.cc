@@ -1,8 +1,8 @@
 #include "gateway/app/core.h"
 
-#include <sched.h>
-
 #include "base/reasons.h"
+#include "gateway/app/vitals.h"
+#include "gateway/telemetry/process.h"
 
 namespace smgate::gateway {
 namespace {
@@ -14,13 +14,6 @@ constexpr size_t kClerks = 8;
 constexpr size_t kBackroomThreads = 2;
 constexpr size_t kPorters = 6;
 constexpr size_t kPortersPerTenant = 3;
-
-/// The cores that this process may use, which in a container may be far fewer than the machine's.
-size_t usable_cores() {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::thread::hardware_concurrency();
-  return static_cast<size_t>(CPU_COUNT(&cores));
-}
 
 }  // namespace
 
@@ -55,7 +48,12 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       relay_(context_, workers_, readers_),
       attachments_(context_, workers_, porters_),
       scrub_(context_, tenants_),
-      retention_(context_, tenants_, relay_) {}
+      retention_(context_, tenants_, relay_),
+      monitor_(counters_, [this] { return vitals(); }) {
+  const Rule reading{kAnyRole, Pool::kReader, Audit::kIfRefused};
+  methods_.add(reading, monitor_, &Monitor::get_status);
+  methods_.add(reading, monitor_, &Monitor::get_history);
+}
 
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.
@@ -88,9 +86,17 @@ Services Core::services() {
 void Core::watch() {
   logins_.end_overdue(std::chrono::steady_clock::now());
   relay_.watch();
+  monitor_.sample();
+}
+
+Vitals Core::vitals() const {
+  Vitals vitals = take_vitals(context_, workers_);
+  vitals.draining = draining_;
+  return vitals;
 }
 
 void Core::drain() {
+  draining_ = true;
   logins_.drain();
   relay_.drain();
 }

@@ -6,6 +6,7 @@
 #include "gateway/relay/retention.h"
 #include "gateway/scrub/scrub.h"
 #include "gateway/services.h"
+#include "gateway/telemetry/monitor.h"
 
 namespace smgate::gateway {
 
@@ -28,10 +29,12 @@ class Core {
   /// For start-up only, before any call can create a tenant.
   Vault& deployment_vault() { return deployment_; }
 
-  /// Ends logins and streams that have run out of time. Call it every second or so.
+  /// Ends logins and streams that have run out of time, and samples the figures. Call it at least
+  /// once a second.
   void watch();
   Retention& retention() { return retention_; }
   Scrub& scrub() { return scrub_; }
+  Monitor& monitor() { return monitor_; }
 
   /// Refuses new streams and winds the open ones down.
   void drain();
@@ -40,6 +43,7 @@ class Core {
   Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> store,
        const DataKey& key, Clock clock);
   Status load();
+  Vitals vitals() const;
 
   const Config config_;
   const engine::Engine engine_;
@@ -66,6 +70,8 @@ class Core {
   Attachments attachments_;
   Scrub scrub_;
   Retention retention_;
+  std::atomic<bool> draining_ = false;
+  Monitor monitor_;
 };
 
 }  // namespace smgate::gateway

@@ -53,6 +53,7 @@ Status SubmitStream::take(v1::SubmitRequest request, size_t wire_bytes) {
     drop_waiting();
     return delay.error();
   }
+  if (delay->count() > 0) context().counters.throttled += waiting_->capsules.size();
   start_at(context().now() + *delay);
   return {};
 }

@@ -76,6 +76,7 @@ class Tally {
 struct Counters {
   std::atomic<uint64_t> accepted = 0;
   std::atomic<uint64_t> duplicates = 0;
+  std::atomic<uint64_t> throttled = 0;  ///< Submissions that waited for their tenant's rate.
   std::atomic<uint64_t> delivered = 0;
   std::atomic<uint64_t> acknowledged = 0;
   Tally refused;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/clock.h"
 #include "base/result.h"
 #include "gateway/telemetry/counters.h"
 
@@ -51,6 +52,7 @@ class Monitor {
  private:
   const Counters& counters_;
   const Probe probe_;
+  const Time started_ = system_time();
 
   mutable std::mutex mutex_;  ///< Guards what `history_` points to.
   const std::unique_ptr<History> history_;

@@ -3,8 +3,7 @@ add_executable(smgate access.cc crypto_files.cc group.cc import.cc key.cc main.c
 target_link_libraries(smgate PRIVATE smgate_formats smgate_gateway smgate_trial CLI11::CLI11
                                      absl::synchronization nlohmann_json::nlohmann_json)
 add_dependencies(smgate smgate_gpu_plugins)
-set_source_files_properties(main.cc PROPERTIES
-  COMPILE_DEFINITIONS SMGATE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A message is allocated on one thread and freed on another, which glibc's allocator does slowly.
 # Sanitizers bring their own.

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "base/release.h"
 #include "tools/cli/admin_command_line.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/crypto_command_line.h"
@@ -23,7 +24,7 @@ constexpr int kBadUsage = 2;
 class CommandLine {
  public:
   CommandLine() {
-    app_.set_version_flag("--version", "smgate " SMGATE_VERSION);
+    app_.set_version_flag("--version", "smgate " + std::string(kRelease));
     app_.footer("Example:\n  smgate demo\n\n`smgate COMMAND --help` tells more about each.");
     app_.get_formatter()->column_width(32);
     add_serve();
