@@ -3,6 +3,7 @@
 #include "base/reasons.h"
 #include "gateway/app/vitals.h"
 #include "gateway/telemetry/process.h"
+#include "gateway/tuning/tuning.h"
 
 namespace smgate::gateway {
 namespace {

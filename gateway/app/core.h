@@ -10,6 +10,8 @@
 
 namespace smgate::gateway {
 
+class Tuning;
+
 /// The whole gateway but its transports and its timer, wired together.
 class Core {
  public:
@@ -35,6 +37,7 @@ class Core {
   Retention& retention() { return retention_; }
   Scrub& scrub() { return scrub_; }
   Monitor& monitor() { return monitor_; }
+  Tuning& tuning() { return *tuning_; }
 
   /// Refuses new streams and winds the open ones down.
   void drain();
@@ -72,6 +75,7 @@ class Core {
   Retention retention_;
   std::atomic<bool> draining_ = false;
   Monitor monitor_;
+  std::unique_ptr<Tuning> tuning_;
 };
 
 }  // namespace smgate::gateway

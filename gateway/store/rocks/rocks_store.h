@@ -17,6 +17,9 @@ struct RocksOptions {
   rocksdb::Env* env = nullptr;          ///< Another file system than the real one, for tests.
   bool read_only = false;               ///< Then the store must exist, and no file of it changes.
   std::filesystem::path attachments{};  ///< Their folder, if it is not the one within `folder`.
+  /// Takes a message whose id it knows as a new one, so that a few sealed messages can make any
+  /// amount of traffic. For the auto-tune's scratch store alone.
+  bool allow_replays = false;
 };
 
 /// Opens the embedded store, or creates it if there is none. docs/storage.md has its layout.
