@@ -52,7 +52,7 @@ struct GpuTuning {
 
 struct GpuOptions {
   GpuUse use = GpuUse::kOff;
-  /// The folder of the plugins. By default, that of the running program.
+  /// The folder of the plugins. By default, `../lib/smgate` from the program, or else its own.
   std::string plugins{};
   GpuTuning tuning{};
   /// How long a device may take over one staging buffer.

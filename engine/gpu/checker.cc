@@ -39,7 +39,7 @@ struct Checker::Fleet {
       return;
     }
     Discovery found =
-        discover(options.plugins.empty() ? program_folder().string() : options.plugins);
+        discover(options.plugins.empty() ? plugin_folder().string() : options.plugins);
     problems = std::move(found.problems);
     for (const Target& target : found.targets) {
       const size_t pipelines = std::clamp<size_t>(

@@ -80,6 +80,12 @@ fs::path program_folder() {
   return fs::read_symlink(kThisProgram, ignored).parent_path();
 }
 
+fs::path plugin_folder() {
+  const fs::path installed = program_folder().parent_path() / "lib/smgate";
+  std::error_code ignored;
+  return fs::is_directory(installed, ignored) ? installed : program_folder();
+}
+
 Result<void*> load_symbol(const fs::path& library, const char* symbol) {
   if (!has_trusted_owner(library)) {
     return kGpuUnavailable(library.string() +

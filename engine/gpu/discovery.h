@@ -19,6 +19,9 @@ Discovery discover(const std::filesystem::path& folder);
 /// The folder of the running program.
 std::filesystem::path program_folder();
 
+/// `../lib/smgate` from an installed program, or else its own folder, as in a build.
+std::filesystem::path plugin_folder();
+
 /// A symbol of a library, which stays loaded for good: the vendors' runtimes cannot be unloaded.
 Result<void*> load_symbol(const std::filesystem::path& library, const char* symbol);
 
