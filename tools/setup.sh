@@ -32,18 +32,30 @@ declare -A groups=(
   [gpu]="
     hipcc=hipcc libamdhip64-dev rocm-device-libs llvm-15=llvm-objdump-15 python3=python3
     python3-venv ca-certificates"
+  [cuda]="python3=python3 python3-venv ca-certificates"
+  [hip]="hipcc=hipcc libamdhip64-dev rocm-device-libs"
+  [package]="dpkg-dev=dpkg-shlibdeps file=file"
+  [package-test]="systemd=systemd-analyze curl=curl python3=python3"
+  [bundle]="apt-utils=apt-ftparchive python3=python3"
+  [trials]="debootstrap=debootstrap git=git iproute2=ip"
+  [image-trial]="buildah=buildah"
+  [service-trial]="systemd-container=systemd-nspawn"
   [neon]="g++-aarch64-linux-gnu=aarch64-linux-gnu-g++ qemu-user=qemu-aarch64"
   [bochs]="
     bochs=bochs bochs-term bochsbios=/usr/share/bochs/BIOS-bochs-latest
     vgabios=/usr/share/vgabios/vgabios.bin isolinux=/usr/lib/ISOLINUX/isolinux.bin
     syslinux-common=/usr/lib/syslinux/modules/bios/ldlinux.c32 xorriso=xorriso cpio=cpio"
 )
+# What Debian 13 has in place of these.
+declare -A in_debian_13=(
+  [libboost1.81-dev]=libboost1.83-dev [llvm-15]=llvm-17 [rocm-device-libs]=rocm-device-libs-17
+)
 # The lint group also has these, from PyPI. buf-bin is Buf's own release binary.
 pinned_linters=(buf-bin==1.75.0 mypy==2.5.0 ruff==0.17.8)
 # The examples group has these.
 pinned_grpc=(grpcio==1.85.1 grpcio-tools==1.85.1)
 pinned_grpcurl=1.9.3
-# The gpu group has these, which are NVIDIA's own.
+# The gpu and cuda groups have these, which are NVIDIA's own.
 pinned_cuda=('cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.3.0'
   nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86)
 
@@ -55,15 +67,18 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   test    what the tests run           neon    ARM cross-compiler and QEMU
   lint    formatters and linters       bochs   Bochs, and a kernel at $cache/vmlinuz
   bench   what tools/bench.sh runs     java    a JDK and Maven
-  gpu     hipcc, and nvcc in $cache/cuda
+  gpu     hipcc, and nvcc in $cache/cuda; hip and cuda are one each
+  package, bundle   what builds the Debian packages, and the offline bundle
+  package-test, trials, image-trial, service-trial   what tests them
   examples  jq; and grpcurl and a Python with gRPC, in $cache/examples/bin
   fuzz    clang and libFuzzer          peers   a JDK and Bouncy Castle
 END
 }
 
 # shellcheck source=/dev/null
-is_debian_12() (
-  [[ -r /etc/os-release ]] && source /etc/os-release && [[ $ID-${VERSION_ID:-} == debian-12 ]]
+debian_release() (
+  if [[ -r /etc/os-release ]]; then source /etc/os-release; fi
+  if [[ ${ID:-} == debian ]]; then echo "${VERSION_ID:-}"; fi
 )
 
 is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
@@ -101,8 +116,8 @@ update_lists() { apt_get update || say "Going on with the package lists that the
 
 install_packages() {
   if [[ $system != debian ]]; then
-    say "This is not Debian 12, so nothing is installed for you. Install your system's equivalents"
-    say "of these Debian packages, and run this again:"
+    say "This is not Debian 12 or 13, so nothing is installed for you. Install your system's"
+    say "equivalents of these Debian packages, and run this again:"
     printf '  %s\n' "$@" >&2
     exit 1
   fi
@@ -164,12 +179,14 @@ fi
 # The caller's input and output are not the installers' to use.
 exec </dev/null >&2
 
+release=$(debian_release)
 system=other
-if is_debian_12; then system=debian; fi
+if [[ $release == 1[23] ]]; then system=debian; fi
 missing=()
 for group; do
   [[ -v groups[$group] ]] || die "There is no group '$group'."$'\n'"$(usage)"
   for entry in ${groups[$group]}; do
+    if [[ $release == 13 ]]; then entry=${in_debian_13[${entry%%=*}]:-$entry}; fi
     is_present "$entry" || missing+=("${entry%%=*}")
   done
 done
@@ -182,7 +199,7 @@ for group; do
       install_from_pypi "$cache/examples" "${pinned_grpc[@]}"
       install_grpcurl
       ;;
-    gpu) install_from_pypi "$cache/cuda" "${pinned_cuda[@]}" ;;
+    gpu | cuda) install_from_pypi "$cache/cuda" "${pinned_cuda[@]}" ;;
     bochs) mkdir -p "$cache" && fetch_kernel ;;
   esac
 done
