@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
-checks=(format shell proto includes python go tidy)
+checks=(format shell proto includes python go alerts tidy)
 
 usage() {
   cat <<END
@@ -83,6 +83,13 @@ check_go() {
   changes=$(gofmt -d "${chosen[@]}" 2>&1) || true
   [[ -z $changes ]] || die "$changes"
   for module in $(chosen_projects go.mod); do (cd "$module" && go vet ./...); done
+}
+
+check_alerts() {
+  choose 'alerts(_test)?\.yml$' || return 0
+  tools/setup.sh alerts
+  report=$(PATH=$PATH:$cache promtool test rules tests/gateway/telemetry/alerts_test.yml 2>&1) ||
+    die "$report"
 }
 
 check_tidy() {

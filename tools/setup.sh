@@ -21,6 +21,7 @@ declare -A groups=(
   [lint]="
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
     clang-tools-19=clang-scan-deps-19 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
+  [alerts]="ca-certificates"
   [go]="golang-go=go protobuf-compiler=protoc ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
   [examples]="jq=jq python3=python3 python3-venv golang-go=go ca-certificates"
@@ -71,6 +72,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   package, bundle   what builds the Debian packages, and the offline bundle
   package-test, trials, image-trial, service-trial   what tests them
   examples  jq; and grpcurl and a Python with gRPC, in $cache/examples/bin
+  alerts  promtool, in $cache
   fuzz    clang and libFuzzer          peers   a JDK and Bouncy Castle
 END
 }
@@ -156,20 +158,36 @@ install_grpcurl() {
   ln -sf "$folder/bin/grpcurl" "$cache/examples/bin/"
 }
 
-# Unpacked, not installed: installing a kernel would change how this machine boots.
-fetch_kernel() (
-  [[ ! -s $cache/vmlinuz ]] || return 0
-  [[ $system == debian ]] || die "Put an x86-64 Linux kernel image at $cache/vmlinuz."
-  say "Fetching Debian's cloud kernel, to $cache/vmlinuz"
-  update_lists
-  package=$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2 }')
+# unpack PACKAGE MEMBER FILE, for a package that would start a service or change how this machine
+# boots if it were installed.
+unpack() (
+  say "Unpacking Debian's $1, to $3"
+  mkdir -p "$(dirname "$3")"
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
-  apt-get -q download "$package"
-  dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards './boot/vmlinuz-*' >"$cache/vmlinuz.part"
-  mv "$cache/vmlinuz.part" "$cache/vmlinuz"
+  apt-get -q download "$1"
+  dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards "$2" >"$3.part"
+  chmod +x "$3.part"
+  mv "$3.part" "$3"
 )
+
+fetch_kernel() {
+  [[ ! -s $cache/vmlinuz ]] || return 0
+  [[ $system == debian ]] || die "Put an x86-64 Linux kernel image at $cache/vmlinuz."
+  update_lists
+  unpack "$(apt-cache depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2 }')" \
+    './boot/vmlinuz-*' "$cache/vmlinuz"
+}
+
+fetch_promtool() {
+  if PATH=$PATH:$cache command -v promtool >/dev/null; then return; fi
+  [[ $system == debian ]] || die "Install Prometheus' promtool."
+  update_lists
+  # Debian 13 has it in a package of its own.
+  unpack "$([[ $release == 12 ]] && echo prometheus || echo promtool)" ./usr/bin/promtool \
+    "$cache/promtool"
+}
 
 if [[ ${1:-} == -h || ${1:-} == --help ]]; then
   usage
@@ -200,6 +218,7 @@ for group; do
       install_grpcurl
       ;;
     gpu | cuda) install_from_pypi "$cache/cuda" "${pinned_cuda[@]}" ;;
-    bochs) mkdir -p "$cache" && fetch_kernel ;;
+    bochs) fetch_kernel ;;
+    alerts) fetch_promtool ;;
   esac
 done

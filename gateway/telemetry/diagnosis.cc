@@ -108,8 +108,8 @@ v1::Diagnosis diagnose_saturation(const Vitals& vitals, const v1::Sample& sample
 v1::Diagnosis diagnose_commits(const Vitals& vitals, double mean_ms) {
   if (std::chrono::duration<double, std::milli>(vitals.commit_window).count() > mean_ms / 3) {
     return finding(v1::BOTTLENECK_COMMIT,
-                   "Messages mostly wait out the commit window: lower store.commit_window.",
-                   v1::STAGE_COMMITTING, "store.commit_window");
+                   "Messages mostly wait out the commit window: lower store.commit_window_us.",
+                   v1::STAGE_COMMITTING, "store.commit_window_us");
   }
   return finding(v1::BOTTLENECK_COMMIT,
                  "Messages mostly wait for the store to sync: give it a faster disk, or one of "

@@ -153,6 +153,10 @@ void expose_upkeep(const Counters& counters, const Vitals& vitals, Exposition& o
   for (const v1::StoreGroup& group : store.groups()) {
     out.add(group.replicas(), {{"group", group.name()}});
   }
+  out.gauge("store_required_replicas", "Replicas that must confirm a write.");
+  for (const v1::StoreGroup& group : store.groups()) {
+    out.add(group.required_replicas(), {{"group", group.name()}});
+  }
   out.gauge("certificate_expiry_timestamp_seconds", "When the first TLS certificate in use ends.")
       .add(in_seconds(counters.certificate_expires_at_ms, 1e3));
   out.gauge("last_backup_timestamp_seconds", "When the embedded store was last backed up, or 0.");

@@ -18,6 +18,9 @@ smgate_test(gateway_test
           store/disk_space_test.cc
   LIBRARIES smgate_test_rig sm2_oracle)
 
+smgate_test(telemetry_test SOURCES telemetry/figures_test.cc telemetry/monitor_test.cc
+            LIBRARIES smgate_test_rig GTest::gmock)
+
 if(SMGATE_GRPC)
   smgate_test(gateway_rpc_test SOURCES rpc/authorisation_test.cc rpc/rpc_test.cc
               LIBRARIES smgate_test_gateway smgate_proto_grpc)
