@@ -6,15 +6,16 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
 smgate_proto_library(smgate_records ROOT ${PROJECT_SOURCE_DIR} FILES gateway/directory/records.proto)
+smgate_proto_library(smgate_news ROOT ${PROJECT_SOURCE_DIR} FILES gateway/cluster/news.proto)
 
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc config/*.cc custody/*.cc
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc cluster/*.cc config/*.cc custody/*.cc
      directory/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
 add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc app/vitals.cc)
 target_link_libraries(
   smgate_core
   PUBLIC smgate_envelope smgate_formats Threads::Threads
-  PRIVATE smgate_records OpenSSL::Crypto prometheus-cpp::core RocksDB::rocksdb-shared spdlog::spdlog
+  PRIVATE smgate_news smgate_records OpenSSL::Crypto prometheus-cpp::core RocksDB::rocksdb-shared spdlog::spdlog
           tomlplusplus::tomlplusplus)
 
 if(SMGATE_GRPC)

@@ -63,6 +63,8 @@ Result<v1::CreateTenantResponse> Administration::create_tenant(
 Result<v1::ListTenantsResponse> Administration::list_tenants(
     const v1::ListTenantsRequest& request) const {
   SMGATE_ASSIGN(Page page, page_of(request));
+  // Without the store, the list as it was is still of use.
+  if (context_.store.health()) static_cast<void>(tenants_.catch_up());
   v1::ListTenantsResponse response;
   for (const TenantRef& tenant : tenants_.list_after(page.after, page.size + 1)) {
     if (!page.add(tenant->settings(), *response.mutable_tenants())) break;
@@ -87,15 +89,18 @@ Result<v1::DeleteTenantResponse> Administration::delete_tenant(
 
 Result<v1::CreateTokenResponse> Administration::create_token(
     const v1::CreateTokenRequest& request) const {
-  SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.fetch(request.tenant()));
   SMGATE_ASSIGN(const Grant grant, grant_for(request, context_.now()));
-  const Turns::Turn turn = tenant->turns().wait();
-  SMGATE_TRY(tenant->grants().add(grant));
+  const auto add = [&] {
+    const Turns::Turn turn = tenant->turns().wait();
+    return tenant->grants().add(grant);
+  };
+  SMGATE_TRY(tenant->perform(add));
 
   v1::CreateTokenResponse response;
   *response.mutable_info() = describe(grant);
   v1::Credential& credential = *response.mutable_credential();
-  *credential.mutable_contact() = identity_.front()->contact;
+  *credential.mutable_contact() = identity_.contact(/*spread=*/false);
   credential.set_tenant(request.tenant());
   credential.set_token(access_.backend_token(*tenant, grant));
   return response;
@@ -103,8 +108,9 @@ Result<v1::CreateTokenResponse> Administration::create_token(
 
 Result<v1::ListTokensResponse> Administration::list_tokens(
     const v1::ListTokensRequest& request) const {
-  SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.fetch(request.tenant()));
   SMGATE_ASSIGN(Page page, page_of(request));
+  SMGATE_TRY(tenant->catch_up());
   v1::ListTokensResponse response;
   for (const auto& grant : tenant->grants().list_after(parse_token_id(page.after), page.size + 1)) {
     if (!page.add(describe(*grant), *response.mutable_tokens())) break;
@@ -115,13 +121,14 @@ Result<v1::ListTokensResponse> Administration::list_tokens(
 
 Result<v1::RevokeTokenResponse> Administration::revoke_token(
     const v1::RevokeTokenRequest& request) const {
-  SMGATE_ASSIGN(const TenantRef tenant, tenants_.find(request.tenant()));
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.fetch(request.tenant()));
   const uint64_t id = parse_token_id(request.id());
-  const Turns::Turn turn = tenant->turns().wait();
-  if (!tenant->grants().find(id)) {
+  const auto revoke = [&]() -> Status {
+    const Turns::Turn turn = tenant->turns().wait();
+    if (tenant->grants().find(id)) return tenant->grants().revoke(id);
     return reason::kUnknownToken("The tenant has no token with that id; list its tokens.");
-  }
-  SMGATE_TRY(tenant->grants().revoke(id));
+  };
+  SMGATE_TRY(tenant->perform(revoke));
   tenant->announce_revocation();
   return v1::RevokeTokenResponse();
 }

@@ -50,6 +50,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       attachments_(context_, workers_, porters_),
       scrub_(context_, tenants_),
       retention_(context_, tenants_, relay_),
+      cluster_(context_, deployment_, identity_, tenants_, relay_),
       monitor_(counters_, [this] { return vitals(); }) {
   const Rule reading{kAnyRole, Pool::kReader, Audit::kIfRefused};
   methods_.add(reading, monitor_, &Monitor::get_status);
@@ -58,6 +59,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
 
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.
+  cluster_.stop();
   porters_.stop();
   backroom_.stop();
   clerks_.stop();
@@ -75,6 +77,7 @@ Status Core::load() {
   }
   SMGATE_TRY(tenants_.load());
 
+  cluster_.start();
   watch();
   return {};
 }
@@ -92,6 +95,7 @@ void Core::watch() {
 
 Vitals Core::vitals() const {
   Vitals vitals = take_vitals(context_, workers_);
+  vitals.gateways = cluster_.roster().list();
   vitals.draining = draining_;
   return vitals;
 }

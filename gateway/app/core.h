@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "gateway/admin/method_table.h"
+#include "gateway/cluster/cluster.h"
 #include "gateway/relay/retention.h"
 #include "gateway/scrub/scrub.h"
 #include "gateway/services.h"
@@ -34,6 +35,7 @@ class Core {
   /// Ends logins and streams that have run out of time, and samples the figures. Call it at least
   /// once a second.
   void watch();
+  Cluster& cluster() { return cluster_; }
   Retention& retention() { return retention_; }
   Scrub& scrub() { return scrub_; }
   Monitor& monitor() { return monitor_; }
@@ -73,6 +75,7 @@ class Core {
   Attachments attachments_;
   Scrub scrub_;
   Retention retention_;
+  Cluster cluster_;
   std::atomic<bool> draining_ = false;
   Monitor monitor_;
   std::unique_ptr<Tuning> tuning_;

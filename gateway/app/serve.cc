@@ -108,6 +108,8 @@ class Listeners {
                                              unchanging(shown.identity)));
     if (addresses.front().port == 0) addresses.front().port = tenants_->port();
     announce();
+    core.identity().set_gateway_name(Endpoint{host_name(), tenants_->port()}.to_string());
+    core.cluster().introduce();
     SMGATE_ASSIGN(operator_, RpcServer::start(services, RpcServer::Audience::kOperator,
                                               server.admin_listen, unchanging(own.identity)));
     admin.port = operator_->port();

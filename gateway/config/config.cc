@@ -243,6 +243,7 @@ std::map<std::string_view, Section> settings_of(Config& config, const fs::path& 
         {"replicas", count(kvrocks.replicas, 0, 16)},
         {"password_file", text(kvrocks.password_file, path)},
         {"sentinel_password_file", text(kvrocks.sentinel_password_file, path)},
+        {"stale_after", duration(kvrocks.stale_after, 3, 3600)},
         {"timeout", duration(kvrocks.timeout, 1, 300)}}},
       {"limits",
        {{"max_body_bytes", size(limits.max_body_bytes, 1, 64 * kMiB)},

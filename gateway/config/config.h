@@ -94,6 +94,7 @@ struct Config {
     std::filesystem::path password_file;
     std::filesystem::path sentinel_password_file;
     std::chrono::seconds timeout{5};
+    std::chrono::seconds stale_after{15};
   } kvrocks;
 
   struct Limits {

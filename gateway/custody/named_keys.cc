@@ -4,15 +4,26 @@
 
 namespace smgate::gateway {
 
+NamedKeys::NamedKeys(Vault& vault) : vault_(vault) {
+  vault_.watch(RecordKind::kNamedKey, std::bind_front(&NamedKeys::take, this));
+}
+
 Status NamedKeys::load() {
-  return vault_.load(RecordKind::kNamedKey, [this](uint64_t id, ByteView bytes) -> Status {
-    SMGATE_ASSIGN(auto record, parse_record<records::NamedKey>(bytes));
-    const auto private_key = take_secret<engine::PrivateKey>(*record.mutable_private_key());
-    const auto public_key = engine::PublicKey::from(record.public_key());
-    if (!private_key || !public_key) return unreadable_record();
-    install({id, record.name(), record.owner(), {*private_key, *public_key}});
+  return vault_.load(RecordKind::kNamedKey, std::bind_front(&NamedKeys::take, this));
+}
+
+Status NamedKeys::take(uint64_t id, std::optional<ByteView> bytes) {
+  if (!bytes) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(keys_, [id](const auto& entry) { return entry.second->record_id == id; });
     return {};
-  });
+  }
+  SMGATE_ASSIGN(auto record, parse_record<records::NamedKey>(*bytes));
+  const auto private_key = take_secret<engine::PrivateKey>(*record.mutable_private_key());
+  const auto public_key = engine::PublicKey::from(record.public_key());
+  if (!private_key || !public_key) return unreadable_record();
+  install({id, record.name(), record.owner(), {*private_key, *public_key}});
+  return {};
 }
 
 Status NamedKeys::add(NamedKey key) {

@@ -20,7 +20,7 @@ using NamedKeyRef = std::shared_ptr<const NamedKey>;
 /// One tenant's named keys. Thread-safe; the calls that write need the tenant's turn, and block.
 class NamedKeys {
  public:
-  explicit NamedKeys(Vault& vault) : vault_(vault) {}
+  explicit NamedKeys(Vault& vault);
 
   Status load();
   Status add(NamedKey key);
@@ -32,6 +32,7 @@ class NamedKeys {
   void visit_after(std::string_view name, const std::function<bool(const NamedKey&)>& visit) const;
 
  private:
+  Status take(uint64_t id, std::optional<ByteView> bytes);
   void install(NamedKey key);
 
   Vault& vault_;

@@ -69,6 +69,7 @@ bool Caller::may_act_as(const v1::Address& address) const {
 Status Caller::check_standing(Time now) const {
   SMGATE_TRY(check_expiry(expires_at, now));
   if (tenant && tenant->is_deleted()) return reason::kRevoked("The tenant has been deleted.");
+  if (tenant) SMGATE_TRY(tenant->check_freshness());
   if (grant && !tenant->grants().find(grant->id)) return revoked();
   if (device) {
     const DeviceRef current = tenant->directory().owner_of(device->mailbox);
@@ -106,20 +107,32 @@ Result<Caller> Access::authenticate(std::string_view token) const {
   ByteReader reader(bytes);
   const Claims claims{TokenKind{reader.u8()}, TenantId{reader.u64()}, reader.u64(),
                       static_cast<int64_t>(reader.u64())};
-  Caller caller{.tenant = tenants_.find(claims.tenant),
-                .expires_at = from_unix_ms(claims.expires_at_ms)};
+  if (!reader.ok()) return refusal();
+  Caller caller{.expires_at = from_unix_ms(claims.expires_at_ms)};
+  SMGATE_ASSIGN(caller.tenant, tenants_.fetch(claims.tenant));
   if (!caller.tenant ||
       !equal_in_constant_time(reader.rest(), mac_of(*caller.tenant, claims).expose())) {
     return refusal();
   }
 
-  if (claims.kind == TokenKind::kSession) {
-    caller.device = caller.tenant->directory().owner_of(MailboxId{claims.subject});
-  } else {
-    caller.grant = caller.tenant->grants().find(claims.subject);
+  const auto recognise = [&]() -> Status {
+    if (claims.kind == TokenKind::kSession) {
+      caller.device = caller.tenant->directory().owner_of(MailboxId{claims.subject});
+    } else {
+      caller.grant = caller.tenant->grants().find(claims.subject);
+    }
+    return caller.device || caller.grant ? caller.check_standing(context_.now()) : revoked();
+  };
+  Status standing = recognise();
+  const bool may_be_new =
+      !standing && (standing.error().is(reason::kSuspended) || (!caller.device && !caller.grant));
+  if (may_be_new && caller.tenant->is_shared()) {
+    // Another gateway may have issued the token, or resumed its user, a moment ago.
+    SMGATE_TRY(caller.tenant->check_freshness());
+    SMGATE_TRY(caller.tenant->catch_up());
+    standing = recognise();
   }
-  if (!caller.device && !caller.grant) return revoked();
-  SMGATE_TRY(caller.check_standing(context_.now()));
+  SMGATE_TRY(standing);
   return caller;
 }
 

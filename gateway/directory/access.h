@@ -26,6 +26,16 @@ struct Caller {
   bool may_act_as(const v1::Address& address) const;
   /// Fails once the token has expired or been revoked, and while its device's user is suspended.
   Status check_standing(Time now) const;
+
+  /// Runs a call's `work` as `Tenant::perform` does, unless the caller was revoked as it waited.
+  template <class Work>
+  auto perform(const Clock& now, const Work& work) const -> decltype(work()) {
+    const auto checked = [&]() -> decltype(work()) {
+      SMGATE_TRY(check_standing(now()));
+      return work();
+    };
+    return tenant ? tenant->perform(checked) : checked();
+  }
 };
 
 /// The refusal of a caller that has the scope, but not for this user or device.
@@ -44,7 +54,8 @@ class Access {
   v1::Session open_session(const Tenant& tenant, const Device& device) const;
   std::string backend_token(const Tenant& tenant, const Grant& grant) const;
 
-  /// For a device's or a backend's token.
+  /// For a device's or a backend's token. Before it refuses one that another gateway may just have
+  /// issued, it asks the shared store.
   Result<Caller> authenticate(std::string_view token) const;
   /// The caller has no tenant.
   Result<Caller> authenticate_operator(std::string_view token) const;

@@ -17,7 +17,19 @@ Bytes group_record(const Group& group, uint64_t horizon) {
   return record.SerializeAsString();
 }
 
+GroupRef group_in(uint64_t id, const records::Group& record) {
+  return std::make_shared<const Group>(Group{id,
+                                             record.id(),
+                                             {record.members().begin(), record.members().end()},
+                                             record.deleted(),
+                                             record.revision()});
+}
+
 }  // namespace
+
+Directory::Directory(Vault& vault) : vault_(vault) {
+  vault_.watch({RecordKind::kUser, RecordKind::kGroup}, std::bind_front(&Directory::take, this));
+}
 
 Status Directory::load() {
   std::vector<User> unnumbered;  // Stored before there were revisions.
@@ -34,11 +46,7 @@ Status Directory::load() {
   SMGATE_TRY(vault_.load(RecordKind::kGroup, [&](uint64_t id, ByteView bytes) -> Status {
     SMGATE_ASSIGN(const auto record, parse_record<records::Group>(bytes));
     const std::unique_lock lock(mutex_);
-    install(std::make_shared<const Group>(Group{id,
-                                                record.id(),
-                                                {record.members().begin(), record.members().end()},
-                                                record.deleted(),
-                                                record.revision()}));
+    install(group_in(id, record));
     revisions_.horizon = std::max(revisions_.horizon, record.horizon());
     return {};
   }));
@@ -76,9 +84,42 @@ Status Directory::save(std::vector<User> users, std::vector<Group> groups) {
     for (const Entry& entry : entries) std::visit([this](const auto& one) { install(one); }, entry);
     revisions_ = next;
   }
+  tell_watchers();
+  return {};
+}
+
+Status Directory::take(std::span<const RecordChange> changes) {
+  std::vector<Entry> entries;
+  std::set<uint64_t> erased;  // Only groups ever are.
+  uint64_t horizon = 0;
+  for (const auto& [kind, id, value] : changes) {
+    if (!value) {
+      erased.insert(id);
+    } else if (kind == RecordKind::kUser) {
+      SMGATE_ASSIGN(User user, User::from_record(id, *value));
+      entries.emplace_back(std::make_shared<const User>(std::move(user)));
+    } else {
+      SMGATE_ASSIGN(const auto record, parse_record<records::Group>(*value));
+      entries.emplace_back(group_in(id, record));
+      horizon = std::max(horizon, record.horizon());
+    }
+  }
+  {
+    const std::unique_lock lock(mutex_);
+    for (auto at = groups_.begin(); !erased.empty() && at != groups_.end();) {
+      const GroupRef group = (at++)->second;
+      if (erased.erase(group->record_id) != 0) remove(group);
+    }
+    for (const Entry& entry : entries) std::visit([this](const auto& one) { install(one); }, entry);
+    revisions_.horizon = std::max(revisions_.horizon, horizon);
+  }
+  tell_watchers();
+  return {};
+}
+
+void Directory::tell_watchers() const {
   const std::scoped_lock lock(watchers_mutex_);
   for (Watcher* watcher : watchers_) watcher->on_change();
-  return {};
 }
 
 Result<UserRef> Directory::user(std::string_view id) const {

@@ -32,11 +32,11 @@ class Directory {
   class Watcher {
    public:
     virtual ~Watcher() = default;
-    /// Called after each save, on its thread. It must only enqueue.
+    /// Called after each change, on its thread. It must only enqueue.
     virtual void on_change() = 0;
   };
 
-  explicit Directory(Vault& vault) : vault_(vault) {}
+  explicit Directory(Vault& vault);
 
   Status load();
   /// Adds or replaces users and groups, all or none. Blocks until they are on disk.
@@ -76,6 +76,9 @@ class Directory {
   void unwatch(Watcher& watcher) const;
 
  private:
+  /// Takes in what other gateways have saved, all at once, so that watchers see it in order.
+  Status take(std::span<const RecordChange> changes);
+  void tell_watchers() const;
   /// The oldest deleted groups that are over the limit, leaving out those being `replaced`.
   std::vector<GroupRef> surplus_tombstones(const std::vector<Group>& replaced) const;
   // These need `mutex_`.

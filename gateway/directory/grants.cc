@@ -4,16 +4,27 @@
 
 namespace smgate::gateway {
 
+Grants::Grants(Vault& vault) : vault_(vault) {
+  vault_.watch(RecordKind::kToken, std::bind_front(&Grants::take, this));
+}
+
 Status Grants::load() {
-  return vault_.load(RecordKind::kToken, [this](uint64_t id, ByteView bytes) -> Status {
-    SMGATE_ASSIGN(const auto record, parse_record<records::Token>(bytes));
-    Grant grant{.id = id,
-                .users = {record.users().begin(), record.users().end()},
-                .expires_at = from_unix_ms(record.expires_at_ms())};
-    for (const uint32_t scope : record.scopes()) grant.scopes.insert(static_cast<v1::Scope>(scope));
-    install(std::move(grant));
+  return vault_.load(RecordKind::kToken, std::bind_front(&Grants::take, this));
+}
+
+Status Grants::take(uint64_t id, std::optional<ByteView> bytes) {
+  if (!bytes) {
+    const std::scoped_lock lock(mutex_);
+    grants_.erase(id);
     return {};
-  });
+  }
+  SMGATE_ASSIGN(const auto record, parse_record<records::Token>(*bytes));
+  Grant grant{.id = id,
+              .users = {record.users().begin(), record.users().end()},
+              .expires_at = from_unix_ms(record.expires_at_ms())};
+  for (const uint32_t scope : record.scopes()) grant.scopes.insert(static_cast<v1::Scope>(scope));
+  install(std::move(grant));
+  return {};
 }
 
 Status Grants::add(Grant grant) {
@@ -28,9 +39,7 @@ Status Grants::add(Grant grant) {
 
 Status Grants::revoke(uint64_t id) {
   SMGATE_TRY(vault_.write({RecordKind::kToken, id, std::nullopt}));
-  const std::scoped_lock lock(mutex_);
-  grants_.erase(id);
-  return {};
+  return take(id, std::nullopt);
 }
 
 GrantRef Grants::find(uint64_t id) const {

@@ -26,7 +26,7 @@ using GrantRef = std::shared_ptr<const Grant>;
 /// block.
 class Grants {
  public:
-  explicit Grants(Vault& vault) : vault_(vault) {}
+  explicit Grants(Vault& vault);
 
   Status load();
   Status add(Grant grant);
@@ -37,6 +37,7 @@ class Grants {
   std::vector<GrantRef> list_after(uint64_t id, size_t count) const;
 
  private:
+  Status take(uint64_t id, std::optional<ByteView> bytes);
   void install(Grant grant);
 
   Vault& vault_;

@@ -29,6 +29,16 @@ Status Identity::load(const engine::Engine& engine, Vault& deployment) {
   if (!private_key || !public_key || record.operator_token().empty()) return unreadable_record();
   key_ = {*private_key, *public_key};
   operator_token_ = record.operator_token();
+  // Another gateway may replace the operator's token.
+  deployment.watch(RecordKind::kIdentity,
+                   [this](uint64_t id, std::optional<ByteView> bytes) -> Status {
+                     if (id != kIdentityRecord || !bytes) return {};
+                     SMGATE_ASSIGN(auto changed, parse_record<records::Identity>(*bytes));
+                     wipe(*changed.mutable_private_key());
+                     const std::scoped_lock lock(mutex_);
+                     operator_token_ = changed.operator_token();
+                     return {};
+                   });
   return {};
 }
 
@@ -63,6 +73,40 @@ void Identity::set_front(Front front) {
   front.contact.set_gateway_key(key_.public_key.copy());
   const std::scoped_lock lock(mutex_);
   front_ = std::make_shared<const Front>(std::move(front));
+}
+
+v1::Contact Identity::contact(bool spread) const {
+  const std::scoped_lock lock(mutex_);
+  v1::Contact contact = front_->contact;
+  auto& addresses = *contact.mutable_addresses();
+  const auto add = [&](const std::vector<std::string>& others) {
+    for (const std::string& address : others) {
+      if (std::count(addresses.begin(), addresses.end(), address) == 0) *addresses.Add() = address;
+    }
+  };
+  const int own = addresses.size();
+  add(neighbours_.up);
+  if (spread && addresses.size() > own) {
+    const auto first = static_cast<int>(random_u64() % static_cast<uint64_t>(addresses.size()));
+    std::rotate(addresses.begin(), addresses.begin() + first, addresses.end());
+  }
+  add(neighbours_.down);
+  return contact;
+}
+
+void Identity::set_neighbours(Neighbours neighbours) {
+  const std::scoped_lock lock(mutex_);
+  neighbours_ = std::move(neighbours);
+}
+
+std::string Identity::gateway_name() const {
+  const std::scoped_lock lock(mutex_);
+  return gateway_name_;
+}
+
+void Identity::set_gateway_name(std::string name) {
+  const std::scoped_lock lock(mutex_);
+  gateway_name_ = std::move(name);
 }
 
 }  // namespace smgate::gateway

@@ -13,12 +13,22 @@ using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto kTimeLimit = std::chrono::seconds(10);
 constexpr size_t kMaxOpenLogins = 20'000;
+/// The clerks' queue for those who have proved nothing yet. No tenant has this id.
+constexpr TenantId kStrangers{UINT64_MAX - 1};
 
 /// One answer for every cause, so that a stranger learns nothing about who exists.
 Error login_failed() {
   return reason::kLoginFailed(
       "The login failed: the device is unknown or revoked, its key is wrong, or its invitation is "
       "spent or has expired. Ask for a new invitation.");
+}
+
+/// A tenant that does not exist is no failure here, since its login must fail like any other.
+Status catch_up_with(const Tenants& tenants, std::string_view name) {
+  const Result<TenantRef> tenant = tenants.fetch(name);
+  if (!tenant) return tenant.error().is(reason::kUnknownTenant) ? Status() : tenant.error();
+  SMGATE_TRY((*tenant)->check_freshness());
+  return (*tenant)->catch_up();
 }
 
 bool is_enrolling(const v1::Hello& hello) {
@@ -112,8 +122,7 @@ LoginDesk::LoginDesk(const Context& context, Parts parts)
     : context_(context),
       parts_(parts),
       hellos_(parts.workers, batch_limits(context), [this](auto logins) { challenge(logins); }),
-      proofs_(parts.workers, batch_limits(context), [this](auto logins) { check_proofs(logins); }) {
-}
+      proofs_(parts.workers, batch_limits(context), [this](auto logins) { take_proofs(logins); }) {}
 
 Result<InletPtr<v1::LoginRequest>> LoginDesk::open(OutletPtr<v1::LoginResponse> outlet) {
   auto login = std::make_shared<Login>(*this, std::move(outlet));
@@ -176,6 +185,23 @@ void LoginDesk::challenge(std::span<LoginRef> logins) {
   }
 }
 
+void LoginDesk::take_proofs(std::span<LoginRef> logins) {
+  if (context_.store.peers() == nullptr) return check_proofs(logins);
+  // Another gateway may just have invited, enrolled or revoked the device.
+  const auto catch_up = [this, waiting = std::vector(logins.begin(), logins.end())] {
+    std::map<std::string_view, Status> tenants;
+    std::vector<LoginRef> current;
+    for (const LoginRef& login : waiting) {
+      const auto [tenant, is_first] = tenants.try_emplace(login->hello.tenant());
+      if (is_first) tenant->second = catch_up_with(parts_.tenants, tenant->first);
+      tenant->second ? current.push_back(login) : login->outlet->finish(tenant->second);
+    }
+    parts_.workers.post([this, current = std::move(current)]() mutable { check_proofs(current); });
+  };
+  if (parts_.clerks.try_post(kStrangers, catch_up)) return;
+  for (const LoginRef& login : logins) login->outlet->finish(overloaded("logins in progress"));
+}
+
 void LoginDesk::check_proofs(std::span<LoginRef> logins) {
   struct Inputs {
     engine::PublicKey key;
@@ -213,8 +239,9 @@ void LoginDesk::conclude(const LoginRef& login) {
   } else if (is_enrolling(hello) && parts_.registrar.is_invited(*login->tenant, hello.device(),
                                                                 login->proof.invitation_code())) {
     const auto enrol = [this, login] {
-      const Result<DeviceRef> enrolled =
-          parts_.registrar.enrol(*login->tenant, login->hello, login->proof.invitation_code());
+      const Result<DeviceRef> enrolled = login->tenant->perform([&] {
+        return parts_.registrar.enrol(*login->tenant, login->hello, login->proof.invitation_code());
+      });
       enrolled ? login->admit(**enrolled) : login->outlet->finish(enrolled.error());
     };
     if (!parts_.clerks.try_post(login->tenant->id(), enrol)) {

@@ -39,6 +39,7 @@ class LoginDesk {
   using LoginRef = std::shared_ptr<Login>;
 
   void challenge(std::span<LoginRef> logins);
+  void take_proofs(std::span<LoginRef> logins);
   void check_proofs(std::span<LoginRef> logins);
   void conclude(const LoginRef& login);
   void end_begun_before(std::chrono::steady_clock::time_point time, const Error& error);

@@ -31,19 +31,22 @@ std::optional<Secret> take_secret(Bytes& field) {
 }
 
 /// One of the deployment's own records. At first start there is none, and `make` supplies it.
+/// Gateways that start at once all get the one that was stored first.
 template <class Record>
 Result<Record> load_or_create(Vault& vault, uint64_t id,
                               const std::function<Result<Record>()>& make) {
-  std::optional<Record> found;
-  SMGATE_TRY(vault.load(RecordKind::kIdentity, [&](uint64_t other, ByteView bytes) -> Status {
-    if (other != id) return {};
-    SMGATE_ASSIGN(found, parse_record<Record>(bytes));
-    return {};
-  }));
-  if (found) return *std::move(found);
-  SMGATE_ASSIGN(Record record, make());
-  SMGATE_TRY(vault.write({RecordKind::kIdentity, id, record.SerializeAsString()}));
-  return record;
+  return vault.change([&]() -> Result<Record> {
+    std::optional<Record> found;
+    SMGATE_TRY(vault.load(RecordKind::kIdentity, [&](uint64_t other, ByteView bytes) -> Status {
+      if (other != id) return {};
+      SMGATE_ASSIGN(found, parse_record<Record>(bytes));
+      return {};
+    }));
+    if (found) return *std::move(found);
+    SMGATE_ASSIGN(Record record, make());
+    SMGATE_TRY(vault.write({RecordKind::kIdentity, id, record.SerializeAsString()}));
+    return record;
+  });
 }
 
 }  // namespace smgate::gateway

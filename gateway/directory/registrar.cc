@@ -81,7 +81,7 @@ Result<v1::CreateInvitationResponse> Registrar::create_invitation(
 
   v1::CreateInvitationResponse response;
   v1::Invitation& invitation = *response.mutable_invitation();
-  *invitation.mutable_contact() = identity_.front()->contact;
+  *invitation.mutable_contact() = identity_.contact(/*spread=*/true);
   invitation.set_tenant(tenant.name());
   *invitation.mutable_device() = address;
   invitation.set_code(code);

@@ -1,6 +1,7 @@
 #include "gateway/directory/tenant.h"
 
 #include "envelope/header.h"
+#include "gateway/cluster/news.h"
 #include "gateway/directory/record_io.h"
 
 namespace smgate::gateway {
@@ -61,13 +62,17 @@ Tenant::Tenant(const Context& context, TenantId id, v1::Tenant settings, const D
     : context_(context),
       id_(id),
       name_(settings.name()),
+      store_group_(settings.store_group()),
       data_key_(data_key),
       settings_(std::move(settings)),
       keys_(derive_keys(context.engine, data_key)),
       vault_(context.engine, context.store.records(), id, data_key),
       directory_(vault_),
       grants_(vault_),
-      named_keys_(vault_) {}
+      named_keys_(vault_),
+      is_shared_(context.store.peers() != nullptr) {
+  tell_peers_of_writes(context, vault_);
+}
 
 Status Tenant::load() {
   vault_.set_aside_damage([this](const std::string& what) {
@@ -77,12 +82,21 @@ Status Tenant::load() {
   SMGATE_TRY(vault_.open());
   SMGATE_TRY(directory_.load());
   SMGATE_TRY(named_keys_.load());
-  return grants_.load();
+  SMGATE_TRY(grants_.load());
+  // Whatever was written during the scans, they may have seen only in part.
+  if (is_shared_) SMGATE_TRY(confirm());
+  return {};
 }
 
 v1::Tenant Tenant::settings() const {
   const std::scoped_lock lock(settings_mutex_);
   return settings_;
+}
+
+void Tenant::set_settings(v1::Tenant settings) {
+  settings.set_store_group(store_group_);
+  const std::scoped_lock lock(settings_mutex_);
+  settings_ = std::move(settings);
 }
 
 Status Tenant::require_gateway_custody() const {
@@ -150,15 +164,37 @@ Status Tenants::load() {
     }
     const auto data_key = take_secret<DataKey>(*record.mutable_data_key());
     if (!data_key) return unreadable_record();
-    SMGATE_TRY(install(TenantId{id}, settings_in(record), *data_key));
+    SMGATE_ASSIGN(const TenantRef tenant, make(TenantId{id}, settings_in(record), *data_key));
+    SMGATE_TRY(tenant->load());
+    install(tenant);
     return {};
   };
   SMGATE_TRY(deployment_.load(RecordKind::kTenant, visit));
+  deployment_.watch(RecordKind::kTenant, std::bind_front(&Tenants::take, this));
   for (const TenantId id : half_deleted) {
     // The other tenants need not wait for this to succeed.
     if (const Status erased = erase(id); !erased) {
       context_.counters.fault("sweep_failed", erased.error().message);
     }
+  }
+  return {};
+}
+
+Status Tenants::take(uint64_t id, std::optional<ByteView> bytes) {
+  records::Tenant record;
+  if (bytes) {
+    SMGATE_ASSIGN(record, parse_record<records::Tenant>(*bytes));
+  }
+  const auto data_key = take_secret<DataKey>(*record.mutable_data_key());
+  const TenantRef known = find(TenantId{id});
+  if (!bytes || record.deleted()) {
+    if (known) drop(*known);
+  } else if (known) {
+    known->set_settings(settings_in(record));
+  } else {
+    if (!data_key) return unreadable_record();
+    SMGATE_ASSIGN(const TenantRef tenant, make(TenantId{id}, settings_in(record), *data_key));
+    install(tenant);
   }
   return {};
 }
@@ -169,48 +205,54 @@ Result<TenantRef> Tenants::create(v1::Tenant settings) {
   if (settings.weight() == 0) settings.set_weight(1);
   SMGATE_TRY(check_settings(settings));
 
-  const std::scoped_lock lock(create_mutex_);
-  if (find(settings.name())) {
-    return reason::kTenantExists("There is a tenant \"" + settings.name() + "\" already.");
+  Peers* const peers = context_.store.peers();
+  if (peers == nullptr && !settings.store_group().empty()) {
+    return reason::kBadRequest("The embedded store has no groups; leave the store group out.");
   }
+
   const auto id = random_id<TenantId>();
-  const DataKey data_key = DataKey::random();
-  SMGATE_TRY(save(id, settings, data_key));
-  log::info("Created tenant \"" + settings.name() + "\"");
-  return install(id, settings_in(record_of(settings)), data_key);
+  bool placed = peers == nullptr;
+  return deployment_.change([&]() -> Result<TenantRef> {
+    if (find(settings.name())) {
+      return reason::kTenantExists("There is a tenant \"" + settings.name() + "\" already.");
+    }
+    if (!std::exchange(placed, true)) SMGATE_TRY(peers->place(id, settings.store_group()));
+    const DataKey data_key = DataKey::random();
+    SMGATE_ASSIGN(TenantRef tenant, make(id, settings_in(record_of(settings)), data_key));
+    SMGATE_TRY(save(id, settings, data_key));
+    log::info("Created tenant \"" + settings.name() + "\"");
+    install(tenant);
+    return tenant;
+  });
 }
 
 Result<TenantRef> Tenants::update(const v1::UpdateTenantRequest& request) {
-  const std::scoped_lock lock(create_mutex_);
-  SMGATE_ASSIGN(TenantRef tenant, find(request.name()));
-  v1::Tenant settings = tenant->settings();
-  if (request.has_gateway_custody()) settings.set_gateway_custody(request.gateway_custody());
-  if (request.has_weight()) settings.set_weight(request.weight());
-  settings.mutable_limits()->MergeFrom(request.limits());
-  SMGATE_TRY(check_settings(settings));
-  SMGATE_TRY(save(tenant->id(), settings, tenant->data_key_));
-  const std::scoped_lock settings_lock(tenant->settings_mutex_);
-  tenant->settings_ = settings_in(record_of(settings));
-  return tenant;
+  return deployment_.change([&]() -> Result<TenantRef> {
+    SMGATE_ASSIGN(TenantRef tenant, find(request.name()));
+    v1::Tenant settings = tenant->settings();
+    if (request.has_gateway_custody()) settings.set_gateway_custody(request.gateway_custody());
+    if (request.has_weight()) settings.set_weight(request.weight());
+    settings.mutable_limits()->MergeFrom(request.limits());
+    SMGATE_TRY(check_settings(settings));
+    SMGATE_TRY(save(tenant->id(), settings, tenant->data_key_));
+    tenant->set_settings(settings_in(record_of(settings)));
+    return tenant;
+  });
 }
 
 Status Tenants::remove(std::string_view name) {
-  TenantRef tenant;
-  {
-    const std::scoped_lock lock(create_mutex_);
-    SMGATE_ASSIGN(tenant, find(name));
-    const Turns::Turn turn = tenant->turns().wait();
+  const auto mark_as_deleted = [&]() -> Result<TenantRef> {
+    SMGATE_ASSIGN(TenantRef found, find(name));
+    const Turns::Turn turn = found->turns().wait();
     // This replaces its data key, so from here on nothing of it can be read, whatever happens.
     records::Tenant tombstone;
     tombstone.set_deleted(true);
     SMGATE_TRY(deployment_.write(
-        {RecordKind::kTenant, number_of(tenant->id()), tombstone.SerializeAsString()}));
-    tenant->vault_.close();
-    const std::unique_lock maps_lock(mutex_);
-    by_name_.erase(tenant->name());
-    by_id_.erase(tenant->id());
-  }
-  tenant->announce_revocation();
+        {RecordKind::kTenant, number_of(found->id()), tombstone.SerializeAsString()}));
+    drop(*found);
+    return found;
+  };
+  SMGATE_ASSIGN(const TenantRef tenant, deployment_.change(mark_as_deleted));
   log::info("Deleted tenant \"" + tenant->name() + "\"");
   const Status erased = erase(tenant->id());
   if (erased) return {};
@@ -221,8 +263,8 @@ Status Tenants::remove(std::string_view name) {
 
 Status Tenants::erase(TenantId id) {
   SMGATE_TRY(context_.store.erase(id));
-  const std::scoped_lock lock(create_mutex_);
-  return deployment_.write({RecordKind::kTenant, number_of(id), std::nullopt});
+  return deployment_.change(
+      [&] { return deployment_.write({RecordKind::kTenant, number_of(id), std::nullopt}); });
 }
 
 Status Tenants::save(TenantId id, const v1::Tenant& settings, const DataKey& data_key) {
@@ -246,6 +288,20 @@ TenantRef Tenants::find(TenantId id) const {
   return found == by_id_.end() ? nullptr : found->second;
 }
 
+Result<TenantRef> Tenants::fetch(std::string_view name) const {
+  if (Result<TenantRef> known = find(name); known || context_.store.peers() == nullptr)
+    return known;
+  SMGATE_TRY(catch_up());
+  return find(name);
+}
+
+Result<TenantRef> Tenants::fetch(TenantId id) const {
+  if (TenantRef known = find(id); known || context_.store.peers() == nullptr) return known;
+  SMGATE_TRY(context_.store.health());  // Or strangers could make threads wait for it.
+  SMGATE_TRY(catch_up());
+  return find(id);
+}
+
 std::vector<TenantRef> Tenants::list_after(std::string_view name, size_t count) const {
   std::vector<TenantRef> page;
   const std::shared_lock lock(mutex_);
@@ -255,13 +311,29 @@ std::vector<TenantRef> Tenants::list_after(std::string_view name, size_t count) 
   return page;
 }
 
-Result<TenantRef> Tenants::install(TenantId id, v1::Tenant settings, const DataKey& data_key) {
-  auto tenant = std::make_shared<Tenant>(context_, id, std::move(settings), data_key);
-  SMGATE_TRY(tenant->load());
+Result<TenantRef> Tenants::make(TenantId id, v1::Tenant settings, const DataKey& data_key) const {
+  if (const Peers* peers = context_.store.peers()) {
+    SMGATE_ASSIGN(*settings.mutable_store_group(), peers->group_of(id));
+  }
+  return std::make_shared<Tenant>(context_, id, std::move(settings), data_key);
+}
+
+void Tenants::install(const TenantRef& tenant) {
   const std::unique_lock lock(mutex_);
   by_name_[tenant->name()] = tenant;
-  by_id_[id] = tenant;
-  return tenant;
+  by_id_[tenant->id()] = tenant;
+}
+
+void Tenants::drop(Tenant& tenant) {
+  tenant.vault_.close();
+  {
+    const std::unique_lock lock(mutex_);
+    // Another tenant may have taken its name since.
+    const auto named = by_name_.find(tenant.name());
+    if (named != by_name_.end() && named->second.get() == &tenant) by_name_.erase(named);
+    by_id_.erase(tenant.id());
+  }
+  tenant.announce_revocation();
 }
 
 }  // namespace smgate::gateway

@@ -167,6 +167,7 @@ void admit(const Context& context, std::span<Applicant* const> applicants) {
   std::vector<Candidate> drafts;
   candidates.reserve(applicants.size());
   for (Applicant* applicant : applicants) {
+    applicant->judged_under = applicant->caller->tenant->vault().version();
     if (Result<Candidate> candidate = screen(context.config.limits, *applicant)) {
       (applicant->submission->has_draft() ? drafts : candidates).push_back(*std::move(candidate));
     } else {
@@ -186,7 +187,9 @@ void admit(const Context& context, std::span<Applicant* const> applicants) {
     if (candidate.applicant->refused()) continue;
     if (const Status timely = check_times(candidate.header, now); !timely) {
       candidate.applicant->refuse(timely.error());
-    } else if (const Unsealed letter = dismantle(candidate, now); !candidate.applicant->transient) {
+    } else if (const Unsealed letter = dismantle(candidate, now);
+               !candidate.applicant->transient || candidate.tenant().is_shared()) {
+      // A transient message leaves the process only to reach other gateways.
       letters.push_back(letter);
     }
   }
@@ -194,9 +197,14 @@ void admit(const Context& context, std::span<Applicant* const> applicants) {
 }
 
 void readmit(const Context& context, Applicant& applicant) {
-  applicant.submission->set_allocated_draft(applicant.draft.release());
-  applicant.result->Clear();
+  prepare_to_readmit(applicant);
   admit(context, std::array{&applicant});
+}
+
+void prepare_to_readmit(Applicant& applicant) {
+  if (applicant.draft) applicant.submission->set_allocated_draft(applicant.draft.release());
+  applicant.mail.reset();
+  applicant.result->Clear();
 }
 
 size_t admission_cost(const v1::Submission& submission, size_t capsules) {

@@ -24,6 +24,8 @@ struct Applicant {
   bool transient = false;  ///< Then the store never hears of it.
 
   std::shared_ptr<Mail> mail;  ///< Set if admitted.
+  /// The version of the directory, or an earlier one. Absent if it was refused unseen.
+  std::optional<uint64_t> judged_under;
 
   /// What the envelope was sealed from, if the gateway sealed it.
   std::unique_ptr<v1::Draft> draft;
@@ -38,6 +40,8 @@ void admit(const Context& context, std::span<Applicant* const> applicants);
 
 /// Admits a draft afresh, for the devices that there are now.
 void readmit(const Context& context, Applicant& applicant);
+/// Undoes the admission of a draft, or the refusal of anything, so that `admit` can take it again.
+void prepare_to_readmit(Applicant& applicant);
 
 /// What admitting the submission will cost the engine, if it has or will get so many capsules.
 size_t admission_cost(const v1::Submission& submission, size_t capsules);

@@ -64,12 +64,11 @@ void post_copies(const Applicant& applicant, const Verdict& verdict, std::vector
 
 }  // namespace
 
-CommitLoop::CommitLoop(const Context& context, Tenant& tenant, Strand& strand,
-                       const std::atomic<bool>& disk_is_full, Publish publish)
-    : context_(context),
+CommitLoop::CommitLoop(Workshop& workshop, Tenant& tenant, Strand& strand, Publish publish)
+    : workshop_(workshop),
+      context_(workshop.context),
       tenant_(tenant),
       strand_(strand),
-      disk_is_full_(disk_is_full),
       publish_(std::move(publish)) {}
 
 void CommitLoop::add(Errand errand) {
@@ -88,8 +87,10 @@ void CommitLoop::start() {
 
 void CommitLoop::commit(Turns::Turn turn) {
   turn_ = std::move(turn);
-  auto batch = std::make_shared<MailBatch>(
-      MailBatch{tenant_.vault().version(), tenant_.allowance().quota, context_.now()});
+  version_ = tenant_.vault().version();
+  bool has_doubts = false;
+  auto batch =
+      std::make_shared<MailBatch>(MailBatch{version_, tenant_.allowance().quota, context_.now()});
 
   for (size_t bytes = 0; !waiting_.empty() && bytes < kCommitBytes; waiting_.pop_front()) {
     const Errand& errand = committing_.emplace_back(std::move(waiting_.front()));
@@ -97,20 +98,27 @@ void CommitLoop::commit(Turns::Turn turn) {
     for (const auto& [sequence, mailbox, reply] : errand.settlements) {
       batch->acknowledgements.push_back({sequence, reply.mail ? reply.mail->letter : nullptr});
     }
+    if (tenant_.is_shared()) reconsider(errand.applicants);
     for (Applicant& applicant : errand.applicants) {
       if (applicant.letter) stage(applicant, *batch);
+      // Only the store can tell whether the directory that refuses it is the latest.
+      has_doubts |= tenant_.is_shared() && applicant.refused();
     }
   }
   const size_t items = batch->acknowledgements.size() + batch->submissions.size();
-  if (items == 0) return strand_.post([this] { finish(MailResult()); });
+  if (items == 0 && !has_doubts) return strand_.post([this] { finish(MailResult()); });
   context_.counters.commits.count(items);
   context_.store.mail().commit(tenant_.id(), std::move(batch), [this](Result<MailResult> result) {
-    strand_.post([this, result = std::move(result)] { finish(result); });
+    strand_.post([this, result = std::move(result)] {
+      const bool lost_race =
+          !result && result.error().is(reason::kDirectoryChanged) && tenant_.is_shared();
+      lost_race ? start_over() : finish(result);
+    });
   });
 }
 
 void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
-  if (!applicant.refused() && !applicant.transient && disk_is_full_) {
+  if (!applicant.refused() && !applicant.transient && workshop_.disk_is_full) {
     applicant.refuse(reason::kDiskFull(
         "The gateway's disk is nearly full, so it takes no new mail until space is freed.", 5s));
   }
@@ -129,8 +137,44 @@ void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
                                enclosures_of(context_, tenant_, applicant)});
 }
 
+void CommitLoop::reconsider(std::span<Applicant> applicants) {
+  std::vector<Applicant*> unadmitted;
+  for (Applicant& applicant : applicants) {
+    if (applicant.judged_under.value_or(version_) == version_) continue;
+    applicant.judged_under = version_;
+    if (applicant.letter) applicant.letter->copies.clear();
+    // Another gateway may have revoked the caller before this was sent.
+    const Status standing = applicant.caller->check_standing(Time::min());
+    if (!standing && standing.error().code != Code::kUnavailable) {
+      applicant.refuse(standing.error());
+    } else if (applicant.mail) {
+      applicant.result->Clear();
+    } else {
+      prepare_to_readmit(applicant);
+      unadmitted.push_back(&applicant);
+    }
+  }
+  if (!unadmitted.empty()) admit(context_, unadmitted);
+}
+
+void CommitLoop::start_over() {
+  turn_.reset();
+  workshop_.readers.post(tenant_.id(), [this, tried = version_, losses = ++races_lost_] {
+    strand_.post([this, recovered = tenant_.recover_from_race(tried, losses)] {
+      if (!recovered) return finish(recovered.error());
+      routes_.clear();
+      waiting_.insert(waiting_.begin(), std::make_move_iterator(committing_.begin()),
+                      std::make_move_iterator(committing_.end()));
+      committing_.clear();
+      busy_ = false;
+      start();
+    });
+  });
+}
+
 void CommitLoop::finish(const Result<MailResult>& result) {
   turn_.reset();
+  races_lost_ = 0;
   Status status;
   Changes changes;
   if (result) {
@@ -138,7 +182,15 @@ void CommitLoop::finish(const Result<MailResult>& result) {
   } else {
     context_.counters.fault("commit_failed", result.error().message);
     status = result.error();
-    std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(committing_));
+    std::set<const void*> failed;
+    for (const Errand& errand : committing_) failed.insert(errand.stream);
+    for (Errand& errand : std::exchange(waiting_, {})) {
+      if (failed.contains(errand.stream)) {
+        committing_.push_back(std::move(errand));
+      } else {
+        waiting_.push_back(std::move(errand));
+      }
+    }
   }
   routes_.clear();
   const std::vector<Errand> errands = std::exchange(committing_, {});
@@ -151,8 +203,9 @@ void CommitLoop::finish(const Result<MailResult>& result) {
 }
 
 CommitLoop::Changes CommitLoop::conclude(const MailResult& result) {
-  Changes changes;
-  auto& [settled, posted] = changes;
+  Changes changes{.before = result.before, .after = result.after};
+  auto& settled = changes.settled;
+  auto& posted = changes.posted;
   posted.reserve(result.receipts.size() + result.submissions.size());
 
   auto verdict = result.receipts.begin();

@@ -183,4 +183,13 @@ std::vector<Posted> unseal(const Context& context, const Tenant& tenant,
   return posted;
 }
 
+Result<Backlog> read_mail(const Context& context, const Tenant& tenant, const MailQuery& query) {
+  const Result<MailPage> page = context.store.mail().read(tenant.id(), query);
+  if (!page) {
+    context.counters.fault("read_failed", page.error().message);
+    return page.error();
+  }
+  return Backlog{unseal(context, tenant, page->items), page->scanned_to};
+}
+
 }  // namespace smgate::gateway

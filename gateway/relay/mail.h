@@ -60,6 +60,14 @@ void report_damage(const Context& context, const Tenant& tenant, Sequence sequen
 std::vector<Posted> unseal(const Context& context, const Tenant& tenant,
                            std::span<const MailItem> items);
 
+struct Backlog {
+  std::vector<Posted> posted;
+  Sequence scanned_to = 0;
+};
+
+/// Reads a page from the store, and opens it. Blocks.
+Result<Backlog> read_mail(const Context& context, const Tenant& tenant, const MailQuery& query);
+
 /// What a letter's copy keeps: the role, and any capsule without the names, which the mailbox
 /// implies.
 Bytes copy_part(v1::Role role, const v1::Capsule* capsule);

@@ -8,9 +8,12 @@ Mailroom::Mailroom(Workshop& workshop, TenantRef tenant)
     : workshop_(workshop),
       tenant_(std::move(tenant)),
       strand_(workshop.workers),
-      commits_(workshop.context, *tenant_, strand_, workshop.disk_is_full,
-               [this](const CommitLoop::Changes& changes) { publish(changes); }),
-      published_(workshop.context.store.mail().head(tenant_->id())) {
+      commits_(workshop, *tenant_, strand_,
+               [this](const CommitLoop::Changes& changes) {
+                 interleaver_ ? interleaver_->take(changes) : publish(changes);
+               }),
+      interleaver_(tenant_->is_shared() ? std::make_unique<Interleaver>(*this, tenant_) : nullptr),
+      published_(tenant_->head()) {
   tenant_->set_revocation_listener([this] { post([this] { check_callers(); }); });
 }
 
@@ -91,7 +94,22 @@ Status Mailroom::reserve(size_t bytes) {
   return {};
 }
 
+bool Mailroom::listens_to(std::span<const MailboxId> mailboxes) const {
+  return !listeners_to_all_.empty() ||
+         std::ranges::any_of(mailboxes, [this](MailboxId one) { return listeners_.contains(one); });
+}
+
+void Mailroom::recheck() {
+  std::unordered_set<Listener*> all(listeners_to_all_.begin(), listeners_to_all_.end());
+  for (const auto& entry : listeners_) all.insert(entry.second);
+  for (Listener* listener : all) {
+    listener->recheck();
+    listener->flush();
+  }
+}
+
 void Mailroom::publish(const CommitLoop::Changes& changes) {
+  published_ = std::max(published_, changes.after.head);
   for (const Posted& posted : changes.posted) published_ = std::max(published_, posted.sequence);
   std::unordered_set<Listener*> told(listeners_to_all_.begin(), listeners_to_all_.end());
   const auto tell = [&](MailboxId mailbox, auto news, const auto& subject) {

@@ -4,6 +4,7 @@
 
 #include "gateway/relay/commit_loop.h"
 #include "gateway/relay/feed.h"
+#include "gateway/relay/interleaver.h"
 #include "gateway/relay/workshop.h"
 
 namespace smgate::gateway {
@@ -29,6 +30,8 @@ class Listener {
   virtual void offer(const Posted& posted) = 0;
   /// A delivery has been acknowledged, on whichever stream.
   virtual void withdraw(Sequence sequence) = 0;
+  /// Deliveries may have been acknowledged through another gateway, and not been withdrawn.
+  virtual void recheck() {}
   /// Called once a commit has all been told.
   virtual void flush() = 0;
 };
@@ -80,13 +83,22 @@ class Mailroom {
   Status reserve(size_t bytes);
   void release(size_t bytes) { reserved_ -= bytes; }
 
- private:
+  /// Tells the listeners. In a shared store only the interleaver may.
   void publish(const CommitLoop::Changes& changes);
 
+  // For a shared store only.
+  Interleaver& interleaver() { return *interleaver_; }
+  void when_current(Completion<void> done) { interleaver_->when_current(std::move(done)); }
+  bool has_listeners() const { return !listeners_.empty() || !listeners_to_all_.empty(); }
+  bool listens_to(std::span<const MailboxId> mailboxes) const;
+  void recheck();
+
+ private:
   Workshop& workshop_;
   TenantRef tenant_;
   Strand strand_;
   CommitLoop commits_;
+  std::unique_ptr<Interleaver> interleaver_;  ///< Null if the store is embedded.
   Sequence published_;
   size_t reserved_ = 0;
 

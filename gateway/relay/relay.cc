@@ -55,6 +55,16 @@ Status Relay::settle(const TenantRef& tenant, std::vector<Settlement> settlement
   });
 }
 
+void Relay::hear(TenantId tenant, Bulletin bulletin) {
+  tell_mailroom(tenant, [bulletin = std::move(bulletin)](Mailroom& mailroom) mutable {
+    mailroom.interleaver().take(std::move(bulletin));
+  });
+}
+
+void Relay::hear(TenantId tenant, const Mark& mark) {
+  tell_mailroom(tenant, [mark](Mailroom& mailroom) { mailroom.interleaver().take(mark); });
+}
+
 v1::Limits Relay::limits(const Tenant& tenant) const {
   const Allowance allowance = tenant.allowance();
   const Config::Limits& configured = workshop_.context.config.limits;
@@ -105,6 +115,14 @@ Mailroom& Relay::mailroom_of(const TenantRef& tenant) {
   std::unique_ptr<Mailroom>& mailroom = mailrooms_[tenant->id()];
   if (!mailroom) mailroom = std::make_unique<Mailroom>(workshop_, tenant);
   return *mailroom;
+}
+
+void Relay::tell_mailroom(TenantId tenant, std::function<void(Mailroom&)> action) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = mailrooms_.find(tenant);
+  if (found == mailrooms_.end()) return;
+  Mailroom* mailroom = found->second.get();
+  mailroom->post([mailroom, action = std::move(action)] { action(*mailroom); });
 }
 
 void Relay::close_abandoned_mailrooms() {

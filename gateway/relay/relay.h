@@ -6,6 +6,7 @@
 
 namespace smgate::gateway {
 
+struct Bulletin;
 class Mailroom;
 
 /// Carries mail for all tenants, under the delivery contract of docs/api.md. Thread-safe. Both
@@ -26,6 +27,10 @@ class Relay {
   /// Removes deliveries as if they had been acknowledged. Blocks.
   Status settle(const TenantRef& tenant, std::vector<Settlement> settlements);
 
+  /// What other gateways have done in a shared store, which the tenant's directory has reached.
+  void hear(TenantId tenant, Bulletin bulletin);
+  void hear(TenantId tenant, const Mark& mark);
+
   /// Ends the streams whose tokens have expired, lets on those that were waiting for their
   /// tenants' rates, and looks at the free space. Call it at least once a second.
   void watch();
@@ -34,6 +39,7 @@ class Relay {
 
  private:
   Mailroom& mailroom_of(const TenantRef& tenant);
+  void tell_mailroom(TenantId tenant, std::function<void(Mailroom&)> action);
   void close_abandoned_mailrooms();
   void tell_mailrooms(void (Mailroom::*action)());
 

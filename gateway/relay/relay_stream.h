@@ -19,7 +19,14 @@ class RelayStream : public Inlet<Request>,
   void start() {
     post([this] {
       const Status entered = mailroom_.enter(this->shared_from_this());
-      if (!entered) abort(entered.error());
+      if (!entered) return abort(entered.error());
+      if (!shows_the_past() || !mailroom_.tenant().is_shared()) return;
+      catching_up_ = true;
+      mailroom_.when_current([self = this->shared_from_this()](const Status& current) {
+        self->catching_up_ = false;
+        if (!current && !self->ended_) self->abort(current.error());
+        self->proceed();
+      });
     });
   }
 
@@ -64,6 +71,9 @@ class RelayStream : public Inlet<Request>,
   }
 
  protected:
+  /// If so, it takes no request until this gateway knows all that the others had done when it
+  /// began.
+  virtual bool shows_the_past() const { return true; }
   /// Starts on a request. A failure ends the stream, after the answers to earlier requests.
   virtual Status take(Request request, size_t wire_bytes) = 0;
   /// Does whatever has become possible. Called after every event, until the stream ends.
@@ -91,7 +101,7 @@ class RelayStream : public Inlet<Request>,
     if (ending_ && is_idle()) {
       ended_ = true;
       outlet_->finish(*ending_);
-    } else if (!ending_ && !reading_ && wants_request()) {
+    } else if (!ending_ && !reading_ && !catching_up_ && wants_request()) {
       reading_ = true;
       outlet_->read_next();
     }
@@ -119,6 +129,7 @@ class RelayStream : public Inlet<Request>,
   const Caller caller_;
   const OutletPtr<Response> outlet_;
   size_t held_bytes_ = 0;
+  bool catching_up_ = false;
   bool reading_ = false;
   std::optional<Status> ending_;
   bool ended_ = false;

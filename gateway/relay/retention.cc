@@ -71,14 +71,13 @@ Result<bool> Retention::sweep(const TenantRef& tenant, const std::stop_token& st
   SMGATE_ASSIGN(const SweepResult swept, await<Result<SweepResult>>(start));
   if (swept.first_expired != 0) {
     const MailQuery expired{.after = swept.first_expired - 1,
-                            .up_to = swept.last_expired,
+                            .up_to = std::min(swept.last_expired, tenant->head()),
                             .now = trusted_now_,
                             .expired = true};
     SMGATE_TRY(discard(tenant, expired, stop));
   }
   if (swept.more) return true;
-  SMGATE_TRY(
-      discard(tenant, {tenant->directory().deleted_mailboxes(), 0, mail.head(tenant->id())}, stop));
+  SMGATE_TRY(discard(tenant, {tenant->directory().deleted_mailboxes(), 0, tenant->head()}, stop));
   SMGATE_TRY(sweep_attachments(*tenant, stop));
   return false;
 }
@@ -86,7 +85,8 @@ Result<bool> Retention::sweep(const TenantRef& tenant, const std::stop_token& st
 Status Retention::sweep_attachments(const Tenant& tenant, const std::stop_token& stop) const {
   const BlobSweep rules{trusted_now_, context_.now() + kAttachmentGrace, [&](MailboxId uploader) {
                           const DeviceRef device = tenant.directory().owner_of(uploader);
-                          return !device || device->revoked;
+                          // Another gateway may know a device that this one does not yet.
+                          return device ? device->revoked : !tenant.is_shared();
                         }};
   for (SweptBlobs swept{.more = true}; swept.more && !stop.stop_requested();) {
     SMGATE_ASSIGN(swept, context_.store.blobs().sweep(tenant.id(), rules));

@@ -114,7 +114,7 @@ void SubmitStream::advance() {
       answer(*batch, committed);
       proceed();
     };
-    mailroom().commits().add({batch->applicants, {}, batch->bytes, std::move(done)});
+    mailroom().commits().add({batch->applicants, {}, batch->bytes, std::move(done), this});
   }
 }
 

@@ -22,6 +22,7 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
     Instant committing_since{};
   };
 
+  bool shows_the_past() const override { return false; }
   Status take(v1::SubmitRequest request, size_t wire_bytes) override;
   void advance() override;
   bool is_idle() const override { return unanswered_ == 0; }

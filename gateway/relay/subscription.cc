@@ -8,18 +8,45 @@
 namespace smgate::gateway {
 namespace {
 
-struct Backlog {
-  std::vector<Posted> posted;
-  Sequence scanned_to = 0;
-};
+constexpr size_t kRecheckItems = 4096;
+constexpr size_t kRecheckBytes = 4 * kMiB;
 
-Result<Backlog> read_mail(const Context& context, const Tenant& tenant, const MailQuery& query) {
-  const Result<MailPage> page = context.store.mail().read(tenant.id(), query);
-  if (!page) {
-    context.counters.fault("read_failed", page.error().message);
-    return page.error();
+/// Those of `sequences`, which is not empty, that the query no longer finds. Blocks.
+Result<std::set<Sequence>> find_gone(const Context& context, const Tenant& tenant, MailQuery query,
+                                     std::set<Sequence> sequences) {
+  query.after = *sequences.begin() - 1;
+  query.up_to = *sequences.rbegin();
+  query.now = {};
+  query.max_items = kRecheckItems;
+  query.max_bytes = kRecheckBytes;
+  while (query.after < query.up_to) {
+    SMGATE_ASSIGN(const MailPage page, context.store.mail().read(tenant.id(), query));
+    for (const MailItem& item : page.items) sequences.erase(item.sequence);
+    query.after = page.scanned_to;
   }
-  return Backlog{unseal(context, tenant, page->items), page->scanned_to};
+  return sequences;
+}
+
+/// Adds those of `strangers` that the query finds to `known`. Blocks.
+Status look_up(const Context& context, Tenant& tenant, MailQuery one,
+               const std::set<Sequence>& strangers,
+               std::unordered_map<Sequence, Outstanding>& known) {
+  Sequence last = UINT64_MAX;
+  if (tenant.is_shared() && *strangers.rbegin() > one.up_to) {
+    // A sequence that is not confirmed could be another delivery's after a failover.
+    SMGATE_ASSIGN(const Mark mark, tenant.confirm());
+    last = mark.head;
+  }
+  one.max_items = one.max_bytes = 1;
+  one.now = {};  // Mail that has expired since it was delivered still has a place in a window.
+  for (const Sequence sequence : strangers) {
+    if (sequence > last) break;
+    one.after = sequence - 1;
+    one.up_to = sequence;
+    SMGATE_ASSIGN(const Backlog found, read_mail(context, tenant, one));
+    if (!found.posted.empty()) known.emplace(sequence, Outstanding::of(found.posted.front()));
+  }
+  return {};
 }
 
 }  // namespace
@@ -103,6 +130,7 @@ bool Subscription::wants_backlog() const {
 }
 
 void Subscription::advance() {
+  if (recheck_due_ && !rechecking_ && !reading_backlog_) find_withdrawn();
   if (wants_backlog() && can_deliver()) read_backlog();
   report_to_reader();
   outbox_.drain_into([this](const v1::SubscribeResponse& response, size_t held) {
@@ -149,6 +177,24 @@ void Subscription::withdraw(Sequence sequence) {
   in_flight_.erase(sequence);
   settling_.erase(sequence);
   if (reading_backlog_) withdrawn_.insert(sequence);
+}
+
+void Subscription::find_withdrawn() {
+  recheck_due_ = false;
+  std::set<Sequence> doubted;
+  for (const auto& delivery : in_flight_) doubted.insert(delivery.first);
+  if (doubted.empty()) return;
+  rechecking_ = true;
+  mailroom().post_read(
+      [this, self = shared_from_this(), all = query(), doubted = std::move(doubted)] {
+        post([this, gone = find_gone(context(), mailroom().tenant(), all, doubted)] {
+          rechecking_ = false;
+          if (!gone) abort(gone.error());
+          if (has_ended()) return;
+          for (const Sequence sequence : *gone) withdraw(sequence);
+          flush();
+        });
+      });
 }
 
 void Subscription::deliver(const Posted& posted) {
@@ -229,19 +275,7 @@ void Subscription::take_acks(v1::SubscribeRequest request) {
   mailroom().post_read([this, self = shared_from_this(), one = query(),
                         strangers = std::move(strangers), known = std::move(known),
                         request = std::move(request)]() mutable {
-    Status status;
-    one.max_items = one.max_bytes = 1;
-    one.now = {};  // Mail that has expired since it was delivered still has a place in a window.
-    for (auto at = strangers.begin(); at != strangers.end() && status; ++at) {
-      one.after = *at - 1;
-      one.up_to = *at;
-      const Result<Backlog> found = read_mail(context(), mailroom().tenant(), one);
-      if (!found) {
-        status = found.error();
-      } else if (!found->posted.empty()) {
-        known.emplace(*at, Outstanding::of(found->posted.front()));
-      }
-    }
+    const Status status = look_up(context(), *caller().tenant, std::move(one), strangers, known);
     post([this, status, known = std::move(known), request = std::move(request)]() mutable {
       looking_up_acks_ = false;
       status ? acknowledge(request, std::move(known)) : abort(status.error());
@@ -281,7 +315,7 @@ void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries k
     acks_settled_ += count;
     proceed();
   };
-  mailroom().commits().add({{}, std::move(settlements), count * kAckBytes, std::move(done)});
+  mailroom().commits().add({{}, std::move(settlements), count * kAckBytes, std::move(done), this});
 }
 
 }  // namespace smgate::gateway

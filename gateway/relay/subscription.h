@@ -28,6 +28,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   void detach() override;
   void offer(const Posted& posted) override;
   void withdraw(Sequence sequence) override;
+  void recheck() override { recheck_due_ = true; }
   void flush() override;
   Shards busy_shards() const override;
   void serve(const Shards& shards) override;
@@ -40,6 +41,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   MailQuery query() const;
   void read_backlog();
   void take_backlog(std::span<const Posted> backlog);
+  void find_withdrawn();
   void report_to_reader();
   void note_unopened(const v1::SubscribeResponse& response);
 
@@ -67,6 +69,9 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   bool missed_ = false;   ///< Mail was committed that the read in progress will not see.
   std::unordered_set<Sequence> withdrawn_;  ///< Acknowledged while that read was in progress.
   Deliveries in_flight_;                    ///< Delivered and not yet acknowledged.
+
+  bool recheck_due_ = false;
+  bool rechecking_ = false;
 
   bool looking_up_acks_ = false;
   uint64_t first_acks_ = 0;  ///< Those that came with `start`, whose mail is not to come again.

@@ -59,8 +59,8 @@ grpc::ServerUnaryReactor* answer(Call* call, const Result<Caller>& caller, Block
     return reactor;
   }
   const auto run = [=]() -> Status {
-    SMGATE_TRY(caller->check_standing(system_time()));  // It may have been revoked as it waited.
-    SMGATE_ASSIGN(*response, Result<Response>(work(*caller)));
+    const auto attempt = [&] { return Result<Response>(work(*caller)); };
+    SMGATE_ASSIGN(*response, caller->perform(system_time, attempt));
     return {};
   };
   const TenantId queue = caller->is_operator() ? kDeployment : caller->tenant->id();

@@ -107,7 +107,7 @@ class DirectoryRpc final : public WithRawWatch {
   Result<Caller> anyone(const Call& call) const {
     if (!for_operator_) return core_.access.authenticate(token_of(call));
     SMGATE_TRY(core_.access.authenticate_operator(token_of(call)));
-    SMGATE_ASSIGN(TenantRef tenant, core_.tenants.find(metadata_of(call, "smgate-tenant-bin")));
+    SMGATE_ASSIGN(TenantRef tenant, core_.tenants.fetch(metadata_of(call, "smgate-tenant-bin")));
     return Caller{std::move(tenant)};
   }
 

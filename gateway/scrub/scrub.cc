@@ -133,7 +133,7 @@ void Scrub::start_passes() {
   });
   for (const TenantRef& tenant : tenants_.list_after("")) {
     if (!ended_.try_emplace(tenant->id()).second) continue;
-    passes_.push_back({.tenant = tenant->id(), .up_to = context_.store.mail().head(tenant->id())});
+    passes_.push_back({.tenant = tenant->id(), .up_to = tenant->head()});
   }
 }
 

@@ -37,6 +37,11 @@ class Sealer {
   static void seal(const engine::Engine& engine, std::span<Job> jobs);
   static void open(const engine::Engine& engine, std::span<Job> jobs);
 
+  /// Whether this very Sealer made the value, going by its salt.
+  bool has_sealed(ByteView sealed) const {
+    return sealed.chars().starts_with(ByteView(salt_).chars());
+  }
+
  private:
   using Salt = FixedBytes<16, struct SealerSaltTag>;
 

@@ -45,7 +45,12 @@ Status Vault::load(RecordKind kind, const RecordStore::Visitor& visit, uint64_t 
 Status Vault::follow(RecordKind kind, const Follower& apply) {
   const std::scoped_lock lock(mutex_);
   SMGATE_TRY(load(kind, [&](uint64_t id, ByteView value) { return apply(id, value); }));
-  follow(std::set{kind}, [apply](std::span<const RecordChange> changes) -> Status {
+  watch(kind, apply);
+  return {};
+}
+
+void Vault::watch(RecordKind kind, const Follower& apply) {
+  watch(std::set{kind}, [apply](std::span<const RecordChange> changes) -> Status {
     for (const RecordChange& change : changes) {
       std::optional<ByteView> value;
       if (change.value) value = ByteView(*change.value);
@@ -53,18 +58,21 @@ Status Vault::follow(RecordKind kind, const Follower& apply) {
     }
     return {};
   });
-  return {};
 }
 
-void Vault::follow(std::set<RecordKind> kinds, BatchFollower apply) {
+void Vault::watch(std::set<RecordKind> kinds, BatchFollower apply) {
   const std::scoped_lock lock(mutex_);
   followings_.push_back({std::move(kinds), std::move(apply)});
 }
 
 Status Vault::catch_up() {
+  SMGATE_ASSIGN(const RecordDelta delta, look_ahead());
+  return delta.version > version_ ? absorb(delta) : Status();
+}
+
+Status Vault::absorb(const RecordDelta& delta) {
   const std::scoped_lock lock(mutex_);
-  SMGATE_ASSIGN(const RecordDelta delta, store_.changes_since(tenant_, version_));
-  // A primary that has been replaced, and does not know it yet, may well be behind.
+  // Another thread may have got further meanwhile.
   if (delta.version <= version_) return {};
   for (const Following& following : followings_) SMGATE_TRY(tell(following, delta.changes));
   version_ = delta.version;
@@ -119,7 +127,7 @@ Status Vault::write_all(std::vector<RecordChange> changes) {
   if (closed_) return reason::kUnknownTenant("The tenant has been deleted.");
   SMGATE_TRY(store_.write(tenant_, version_, changes));
   ++version_;
-  if (on_write_) on_write_(version_);
+  if (on_write_) on_write_();
   return {};
 }
 

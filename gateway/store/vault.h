@@ -41,11 +41,15 @@ class Vault {
   /// Loads the records of a kind, and then passes on each change to them that `catch_up` finds. It
   /// never finds a write of this vault's own that succeeded.
   Status follow(RecordKind kind, const Follower& apply);
-  /// Loads nothing, and passes on the changes to several kinds at once.
-  void follow(std::set<RecordKind> kinds, BatchFollower apply);
+  /// As `follow`, but loads nothing.
+  void watch(RecordKind kind, const Follower& apply);
+  void watch(std::set<RecordKind> kinds, BatchFollower apply);
 
   /// Tells the followers what others have written. Blocks.
   Status catch_up();
+  /// Its two halves. Only the second needs a turn.
+  Result<RecordDelta> look_ahead() const { return store_.changes_since(tenant_, version_); }
+  Status absorb(const RecordDelta& delta);
 
   /// Catches up and calls `work`, which decides and writes, and does both again if another gateway
   /// wrote first. One runs at a time. `work` returns a Status or a Result. Blocks.
@@ -62,8 +66,8 @@ class Vault {
     }
   }
 
-  /// `listener` is given the version after each write. Set it before the vault is shared.
-  void on_write(std::function<void(uint64_t version)> listener) { on_write_ = std::move(listener); }
+  /// `listener` is called after each write. Set it before the vault is shared.
+  void on_write(std::function<void()> listener) { on_write_ = std::move(listener); }
 
   /// Blocks until the changes are on disk, and wipes their plaintext.
   Status write_all(std::vector<RecordChange> changes);
@@ -73,6 +77,7 @@ class Vault {
   void close() { closed_ = true; }
   bool is_closed() const { return closed_; }
 
+  TenantId tenant() const { return tenant_; }
   uint64_t version() const { return version_; }
   const Sealer& sealer() const { return sealer_; }
 
@@ -93,7 +98,7 @@ class Vault {
   Sealer sealer_;
   std::atomic<uint64_t> version_ = 0;
   std::atomic<bool> closed_ = false;
-  std::function<void(uint64_t)> on_write_;
+  std::function<void()> on_write_;
   std::function<void(const std::string&)> report_damage_;
 
   std::recursive_mutex mutex_;  ///< Held while the version moves, and guards `followings_`.
