@@ -23,6 +23,7 @@ add_subdirectory(formats)
 add_subdirectory(gateway)
 if(SMGATE_GRPC)
   add_subdirectory(sdk/cpp)
+  add_subdirectory(admin-ui)
 endif()
 add_subdirectory(tools)
 

@@ -21,6 +21,8 @@ declare -A groups=(
   [lint]="
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
     clang-tools-19=clang-scan-deps-19 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
+  [console]="nodejs=node npm=npm protobuf-compiler=protoc ca-certificates"
+  [browser]="chromium=chromium"
   [alerts]="ca-certificates"
   [go]="golang-go=go protobuf-compiler=protoc ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
@@ -72,6 +74,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   package, bundle   what builds the Debian packages, and the offline bundle
   package-test, trials, image-trial, service-trial   what tests them
   examples  jq; and grpcurl and a Python with gRPC, in $cache/examples/bin
+  console Node.js and npm              browser Chromium, for the console's tests
   alerts  promtool, in $cache
   fuzz    clang and libFuzzer          peers   a JDK and Bouncy Castle
 END
@@ -99,8 +102,8 @@ is_found() {
 
 is_present() {
   local package=${1%%=*}
-  # Go and Java are often installed by hand, and those on the PATH are the ones that will run.
-  if [[ $system == debian && ! $package =~ ^(golang-go|default-jdk-headless|maven)$ ]]; then
+  # Go, Java and Node.js are often installed by hand, and those on the PATH are the ones that will run.
+  if [[ $system == debian && ! $package =~ ^(golang-go|default-jdk-headless|maven|nodejs|npm)$ ]]; then
     is_installed "$package"
   else
     [[ $1 != *=* ]] || is_found "${1#*=}"

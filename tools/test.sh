@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything, and runs the tests. Other arguments go to ctest:
 #   tools/test.sh -R Envelope
-#   tools/test.sh --all          also the Java and Go SDKs, and the tests across SDKs
+#   tools/test.sh --all          also the console, the Java and Go SDKs, and the tests across SDKs
 set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
@@ -11,13 +11,13 @@ suites=()
 ctest_arguments=()
 for argument; do
   if [[ $argument == --all ]]; then
-    suites=(sdk/java sdk/go tests/interop)
+    suites=(admin-ui sdk/java sdk/go tests/interop)
   else
     ctest_arguments+=("$argument")
   fi
 done
 
-tools/setup.sh build test
+tools/setup.sh build test console
 build_preset release
 
 # A failed suite does not stop the rest, so one run shows all that is wrong.
