@@ -21,6 +21,7 @@ class UnsyncedLog final : public rocksdb::WritableFile {
   }
   rocksdb::Status Flush() override { return rocksdb::Status::OK(); }
   rocksdb::Status Close() override { return file_->Close(); }
+  uint64_t GetFileSize() override { return file_->GetFileSize() + unsynced_.size(); }
   rocksdb::Status Sync() override {
     const std::scoped_lock lock(disk_.stall);
     if (disk_.fail_syncs) return rocksdb::Status::IOError("the test's disk has failed");
