@@ -10,6 +10,7 @@
 #include "base/release.h"
 #include "tools/cli/admin_command_line.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/completion.h"
 #include "tools/cli/crypto_command_line.h"
 #include "tools/io/output.h"
 #include "tools/trial/demo.h"
@@ -41,6 +42,10 @@ class CommandLine {
   }
 
   int run(int argc, char** argv) {
+    if (argc > 2 && argv[1] == kCompleteCommand) {
+      std::cout << complete(app_, {argv + 2, argv + argc});
+      return 0;
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& help_or_version) {
