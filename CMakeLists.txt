@@ -33,3 +33,13 @@ if(SMGATE_TESTS)
 endif()
 
 smgate_batch_targets(${PROJECT_SOURCE_DIR})
+
+# The names that find_package(smgate) gives, for a build that adds this tree instead.
+add_library(smgate::engine ALIAS smgate_engine)
+if(SMGATE_GRPC)
+  add_library(smgate::sdk ALIAS smgate_sdk)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND SMGATE_GRPC)
+  include(cmake/Install.cmake)
+  include(cmake/Package.cmake)
+endif()

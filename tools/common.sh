@@ -48,9 +48,12 @@ use_recent_go() {
   export GOROOT=$cache/$release PATH=$cache/$release/bin:$PATH
 }
 
-# configure PRESET
+# Where `tools/setup.sh cuda` puts NVIDIA's toolkit.
+pinned_cuda_folder() { echo "$cache"/cuda/lib/python*/site-packages/nvidia/cu13; }
+
+# configure PRESET [CMAKE ARGUMENT...]
 configure() {
-  cmake -S "$root" --preset "$1" --log-level=WARNING \
+  cmake -S "$root" --preset "$@" --log-level=WARNING \
     ${SMGATE_WERROR:+"-DSMGATE_WERROR=$SMGATE_WERROR"} >&2
 }
 

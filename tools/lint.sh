@@ -45,7 +45,7 @@ check_format() {
 }
 
 check_shell() {
-  choose '\.sh$|^\.ci/run$' || return 0
+  choose '\.(sh|bash)$|^\.ci/run$|/(postinst|prerm|postrm)$' || return 0
   shellcheck --external-sources "${chosen[@]}"
 }
 

@@ -7,7 +7,7 @@ source "$(dirname "$(readlink -f "$0")")/../common.sh"
 cd "$root"
 
 tools/setup.sh build test gpu
-cuda=$(echo "$cache"/cuda/lib/python*/site-packages/nvidia/cu13)
+cuda=$(pinned_cuda_folder)
 PATH=$cuda/bin:$PATH
 build="build-gpu"
 mkdir -p "$build/ptx"
