@@ -5,11 +5,22 @@ set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
 
-build_smgate() {
-  [[ -f $root/build/build.ninja ]] || configure release
-  # Silent when there is nothing to build.
-  ninja -C "$root/build" -j "$(job_count)" smgate |
+# Silent when there is nothing to build.
+build_target() {
+  ninja -C "$root/build" -j "$(job_count)" "$1" |
     sed -uE '/^ninja: (Entering directory|no work to do)|Re-checking globbed/d'
+}
+
+build_smgate() {
+  local console=true
+  "$root/tools/setup.sh" console || console=false
+  if [[ ! -f $root/build/build.ninja ]] ||
+    { $console && grep -qE '^SMGATE_(NODE|NPM):.*-NOTFOUND' "$root/build/CMakeCache.txt"; }; then
+    configure release
+  fi
+  build_target smgate
+  # Everything else works without it.
+  { $console && build_target console; } || say "Going on without building the admin console."
 }
 
 "$root/tools/setup.sh" build
