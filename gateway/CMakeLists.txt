@@ -18,6 +18,20 @@ target_link_libraries(
   PRIVATE smgate_news smgate_records OpenSSL::Crypto prometheus-cpp::core RocksDB::rocksdb-shared spdlog::spdlog
           tomlplusplus::tomlplusplus)
 
+# The script that Kvrocks runs is compiled in. Each of its parts uses those before it.
+set(script "")
+foreach(part hashes tenant blobs pages commit import round)
+  file(READ store/kvrocks/lua/${part}.lua text)
+  string(APPEND script "${text}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS store/kvrocks/lua/${part}.lua)
+endforeach()
+configure_file(store/kvrocks/script.cc.in kvrocks_script.cc @ONLY)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kvrocks_script.cc
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_sources(smgate_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kvrocks_script.cc)
+find_library(SMGATE_HIREDIS hiredis REQUIRED)
+target_link_libraries(smgate_core PRIVATE ${SMGATE_HIREDIS})
+
 if(SMGATE_GRPC)
   add_library(smgate_gateway STATIC app/serve.cc rpc/server.cc rpc/server_credentials.cc)
   target_link_libraries(smgate_gateway PUBLIC smgate_core

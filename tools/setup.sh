@@ -24,6 +24,7 @@ declare -A groups=(
   [console]="nodejs=node npm=npm protobuf-compiler=protoc ca-certificates"
   [browser]="chromium=chromium"
   [alerts]="ca-certificates"
+  [cluster]="redis-tools ca-certificates"
   [go]="golang-go=go protobuf-compiler=protoc ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
   [examples]="jq=jq python3=python3 python3-venv golang-go=go ca-certificates"
@@ -58,6 +59,8 @@ pinned_linters=(buf-bin==1.75.0 mypy==2.5.0 ruff==0.17.8)
 # The examples group has these.
 pinned_grpc=(grpcio==1.85.1 grpcio-tools==1.85.1)
 pinned_grpcurl=1.9.3
+# The cluster group has this.
+pinned_kvrocks=2.14.0
 # The gpu and cuda groups have these, which are NVIDIA's own.
 pinned_cuda=('cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]==13.0.3.0'
   nvidia-cuda-cuobjdump==13.2.86 nvidia-cuda-nvdisasm==13.2.86)
@@ -75,6 +78,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   package-test, trials, image-trial, service-trial   what tests them
   examples  jq; and grpcurl and a Python with gRPC, in $cache/examples/bin
   console Node.js and npm              browser Chromium, for the console's tests
+  cluster Kvrocks and Sentinel, in $cache/cluster/bin
   alerts  promtool, in $cache
   fuzz    clang and libFuzzer          peers   a JDK and Bouncy Castle
 END
@@ -161,6 +165,24 @@ install_grpcurl() {
   ln -sf "$folder/bin/grpcurl" "$cache/examples/bin/"
 }
 
+# Debian has no Kvrocks. Its redis-sentinel would start a service, and is only another name for a
+# program in redis-tools.
+install_cluster() {
+  local folder=$cache/kvrocks-$pinned_kvrocks bin=$cache/cluster/bin kvrocks sentinel
+  if [[ ! -x $folder/bin/kvrocks ]] && command -v micromamba >/dev/null; then
+    say "Installing Kvrocks $pinned_kvrocks, into $folder"
+    micromamba create --quiet --yes --prefix "$folder" -c conda-forge "kvrocks=$pinned_kvrocks" ||
+      say "That failed. Looking for one on the PATH."
+  fi
+  kvrocks=$(PATH=$folder/bin:$PATH command -v kvrocks) ||
+    die "Put Apache Kvrocks $pinned_kvrocks or later on the PATH, or micromamba to install it with."
+  sentinel=$(command -v redis-sentinel || command -v redis-check-rdb) ||
+    die "Put redis-sentinel on the PATH."
+  mkdir -p "$bin"
+  [[ $kvrocks -ef $bin/kvrocks ]] || ln -sf "$kvrocks" "$bin/kvrocks"
+  [[ $sentinel -ef $bin/redis-sentinel ]] || ln -sf "$sentinel" "$bin/redis-sentinel"
+}
+
 # unpack PACKAGE MEMBER FILE, for a package that would start a service or change how this machine
 # boots if it were installed.
 unpack() (
@@ -221,6 +243,7 @@ for group; do
       install_grpcurl
       ;;
     gpu | cuda) install_from_pypi "$cache/cuda" "${pinned_cuda[@]}" ;;
+    cluster) install_cluster ;;
     bochs) fetch_kernel ;;
     alerts) fetch_promtool ;;
   esac

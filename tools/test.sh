@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds everything, and runs the tests. Other arguments go to ctest:
 #   tools/test.sh -R Envelope
-#   tools/test.sh --all          also the console, the Java and Go SDKs, and the tests across SDKs
+#   tools/test.sh --all          also Kvrocks, the console, the Java and Go SDKs, and tests across SDKs
 set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
@@ -12,6 +12,8 @@ ctest_arguments=()
 for argument; do
   if [[ $argument == --all ]]; then
     suites=(admin-ui sdk/java sdk/go tests/interop)
+    tools/setup.sh cluster
+    export SMGATE_REQUIRE_KVROCKS=1
   else
     ctest_arguments+=("$argument")
   fi

@@ -5,6 +5,10 @@ target_compile_options(smgate_test_support PRIVATE -O0)
 set_source_files_properties(vectors.cc PROPERTIES
                             COMPILE_DEFINITIONS SMGATE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(smgate_test_kvrocks STATIC kvrocks_cluster.cc)
+target_link_libraries(smgate_test_kvrocks PUBLIC smgate_child smgate_core smgate_test_support)
+target_compile_options(smgate_test_kvrocks PRIVATE -O0)
+
 if(SMGATE_GRPC)
   add_library(smgate_test_gateway STATIC gateway_process.cc)
   target_link_libraries(smgate_test_gateway PUBLIC smgate_test_support smgate_process)

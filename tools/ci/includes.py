@@ -22,6 +22,7 @@ GPU_RUNTIME = r"cuda\w*\.h|hip/.*"
 # What is confined, the headers that give it away, and who may see it.
 CONFINED = [
     ("RocksDB", r"rocksdb/.*", ("gateway/store/",)),
+    ("hiredis", r"hiredis/.*", ("gateway/store/kvrocks/",)),
     ("gRPC", r"(grpc|grpcpp|grpc\+\+)/.*|.*\.grpc\.pb\.h", ("gateway/rpc/", "sdk/", "tools/")),
     ("gateway/rpc/", r"gateway/rpc/.*", ("gateway/rpc/", "gateway/app/")),
     ("gateway/app/", r"gateway/app/.*", ("gateway/app/", "tools/")),

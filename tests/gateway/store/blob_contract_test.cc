@@ -1,8 +1,8 @@
-// What every store must do with blobs. A new engine is added to the list at the end.
+// What every store must do with blobs.
 
 #include <thread>
 
-#include "tests/gateway/store/store_fixture.h"
+#include "tests/gateway/store/contract.h"
 
 namespace smgate::gateway {
 namespace {
@@ -10,38 +10,6 @@ namespace {
 using namespace std::literals;
 using test::failed_with;
 using test::succeeded;
-
-class BlobContract
-    : public StoreFixture,
-      public testing::TestWithParam<Result<std::unique_ptr<Store>> (*)(StoreFixture&)> {
- protected:
-  BlobContract() { restart(); }
-  void restart() { reopen(GetParam()); }
-
-  Result<Blob> find(uint64_t id, MailboxId reader, TenantId tenant = kTenant) {
-    return store->blobs().find(tenant, blob_id(id), reader, now);
-  }
-
-  Result<uint64_t> append(const Blob& blob, uint64_t offset, std::string_view bytes) {
-    return store->blobs().append(kTenant, blob, offset, bytes, now + 24h);
-  }
-
-  /// Or the reason that `reader` cannot have it.
-  std::string content(uint64_t id, MailboxId reader) {
-    const Result<Blob> blob = find(id, reader);
-    if (!blob) return blob.error().reason;
-    return must(store->blobs().read(kTenant, *blob, 0, blob->stored, false));
-  }
-
-  static Submission naming(const std::vector<uint64_t>& blobs, MailboxId sender,
-                           Submission submission) {
-    submission.attachments.sender = sender;
-    for (const uint64_t id : blobs) submission.attachments.ids.push_back(blob_id(id));
-    return submission;
-  }
-
-  const std::string unknown = "UNKNOWN_ATTACHMENT";
-};
 
 TEST_P(BlobContract, KeepsWhatWasAppendedThroughAPowerCut) {
   const Blob blob = must(begin_blob(1, 10));
@@ -146,12 +114,6 @@ TEST_P(BlobContract, ALetterThatIsNotStoredSharesNothing) {
   EXPECT_EQ(submit(naming({1, 3}, kAnn, letter(1, "a", {kBo}))).kind, Verdict::kUnknownBlob);
   quota.stored_bytes = 0;
   EXPECT_EQ(submit(naming({1}, kAnn, letter(1, "a", {kBo}))).kind, Verdict::kOverQuota);
-  quota.stored_bytes = 1 << 20;
-  disk.fail_syncs = true;
-  EXPECT_FALSE(commit({naming({1}, kAnn, letter(1, "a", {kBo}))}).ok());
-  EXPECT_EQ(content(1, kBo), unknown);
-  store.reset();
-  disk.fail_syncs = false;
   restart();
   EXPECT_EQ(bodies(kBo), Texts{});
   EXPECT_EQ(content(1, kBo), unknown);
@@ -253,8 +215,6 @@ TEST_P(BlobContract, ListsInPagesAndSweepsMoreThanOneRoundsWorth) {
   now += 24h;
   EXPECT_EQ(sweep_blobs(), 1500U);
 }
-
-INSTANTIATE_TEST_SUITE_P(RocksDB, BlobContract, testing::Values(StoreFixture::open_rocks));
 
 }  // namespace
 }  // namespace smgate::gateway

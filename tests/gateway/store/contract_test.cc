@@ -1,4 +1,4 @@
-// What every store must do. A new engine is added to the list at the end.
+// What every store must do.
 
 #include <map>
 #include <random>
@@ -6,30 +6,13 @@
 #include <thread>
 
 #include "base/reasons.h"
-#include "tests/gateway/store/store_fixture.h"
+#include "tests/gateway/store/contract.h"
 
 namespace smgate::gateway {
 namespace {
 
 using namespace std::literals;
 using test::failed_with;
-
-class StoreContract
-    : public StoreFixture,
-      public testing::TestWithParam<Result<std::unique_ptr<Store>> (*)(StoreFixture&)> {
- protected:
-  StoreContract() { restart(); }
-  void restart() { reopen(GetParam()); }
-
-  std::map<uint64_t, Bytes> records(TenantId tenant, RecordKind kind) {
-    std::map<uint64_t, Bytes> found;
-    must(store->records().scan(tenant, kind, [&](uint64_t id, ByteView value) {
-      found[id] = value.copy();
-      return Status();
-    }));
-    return found;
-  }
-};
 
 TEST_P(StoreContract, GivesEachMailboxItsOwnCopyWhole) {
   const Submission sent = letter(1, "hello", {kAnn, kBo});
@@ -291,8 +274,6 @@ TEST_P(StoreContract, AgreesWithAModelThroughRandomUse) {
     ASSERT_TRUE(bodies(everything(std::vector{kAnn, kCy})) == some) << "step " << step;
   }
 }
-
-INSTANTIATE_TEST_SUITE_P(RocksDB, StoreContract, testing::Values(StoreFixture::open_rocks));
 
 }  // namespace
 }  // namespace smgate::gateway

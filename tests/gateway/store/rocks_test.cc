@@ -5,7 +5,7 @@
 #include "base/reasons.h"
 #include "gateway/store/rocks/database.h"
 #include "gateway/store/sealer.h"
-#include "tests/gateway/store/store_fixture.h"
+#include "tests/gateway/store/contract.h"
 
 namespace smgate::gateway {
 namespace {
@@ -185,6 +185,21 @@ TEST(Sealer, NeverRepeatsAKeyStreamWithinAStartOrAcrossThem) {
   }
   EXPECT_EQ(ciphertexts.size(), 15U);
 }
+
+TEST_F(RocksStore, ALetterWhoseSyncFailsSharesNoBlob) {
+  put_blob(1, "file");
+  disk.fail_syncs = true;
+  EXPECT_FALSE(commit({naming({1}, kAnn, letter(1, "a", {kBo}))}).ok());
+  EXPECT_EQ(content(1, kBo), "UNKNOWN_ATTACHMENT");
+  store.reset();
+  disk.fail_syncs = false;
+  reopen();
+  EXPECT_EQ(bodies(kBo), Texts{});
+  EXPECT_EQ(content(1, kBo), "UNKNOWN_ATTACHMENT");
+}
+
+INSTANTIATE_TEST_SUITE_P(RocksDB, StoreContract, testing::Values(StoreFixture::open_rocks));
+INSTANTIATE_TEST_SUITE_P(RocksDB, BlobContract, testing::Values(StoreFixture::open_rocks));
 
 }  // namespace
 }  // namespace smgate::gateway

@@ -7,6 +7,10 @@
 #include "tests/support/results.h"
 #include "tests/support/scratch_dir.h"
 
+namespace smgate::test {
+class KvrocksCluster;
+}
+
 namespace smgate::gateway {
 
 using test::must;
@@ -15,9 +19,13 @@ using Texts = std::vector<std::string>;
 /// A store, and short ways to say things to it. Its disk forgets whatever was not synced, so every
 /// `reopen` is a power cut.
 class StoreFixture {
- protected:
+ public:
   using Opener = Result<std::unique_ptr<Store>> (*)(StoreFixture&);
 
+  /// For a store that is not embedded. It is declared first, so that it ends last.
+  std::shared_ptr<test::KvrocksCluster> servers;
+
+ protected:
   static constexpr TenantId kTenant{1};
   static constexpr TenantId kOtherTenant{2};
   static constexpr MailboxId kAnn{10};
@@ -86,9 +94,23 @@ class StoreFixture {
     return store->blobs().begin(kTenant, blob, {quota.stored_bytes, max_unfinished}, now);
   }
 
-  void put_blob(uint64_t id, const Bytes& content) {
-    const Blob blob = must(begin_blob(id, content.size()));
-    must(store->blobs().append(kTenant, blob, 0, content, blob.expires_at));
+  void put_blob(uint64_t id, const Bytes& bytes) {
+    const Blob blob = must(begin_blob(id, bytes.size()));
+    must(store->blobs().append(kTenant, blob, 0, bytes, blob.expires_at));
+  }
+
+  /// Or the reason that `reader` cannot have it.
+  std::string content(uint64_t id, MailboxId reader) {
+    const Result<Blob> blob = store->blobs().find(kTenant, blob_id(id), reader, now);
+    if (!blob) return blob.error().reason;
+    return must(store->blobs().read(kTenant, *blob, 0, blob->stored, false));
+  }
+
+  static Submission naming(const std::vector<uint64_t>& blobs, MailboxId sender,
+                           Submission submission) {
+    submission.attachments.sender = sender;
+    for (const uint64_t id : blobs) submission.attachments.ids.push_back(blob_id(id));
+    return submission;
   }
 
   size_t sweep_blobs(MailboxId gone = {}) {
