@@ -2,28 +2,18 @@ package smgate
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"io"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/resolver"
-	"google.golang.org/grpc/resolver/manual"
 
 	pb "smgate/sdk/go/smgatev1"
 )
-
-// maxResponseSize fits the longest message that a gateway can be set to take, 64 MiB.
-const maxResponseSize = 72 << 20
 
 // A tokenSource authorises calls.
 type tokenSource interface {
@@ -60,37 +50,6 @@ type conn struct {
 	tokens   tokenSource
 	patience time.Duration
 	limits   atomic.Pointer[pb.Limits]
-}
-
-func parseContact(addresses []string, rootPEM string) (state resolver.State, roots *x509.CertPool, err error) {
-	roots = x509.NewCertPool()
-	if len(addresses) == 0 || !roots.AppendCertsFromPEM([]byte(rootPEM)) {
-		return state, nil, errors.New("it lacks the gateway's address or TLS root")
-	}
-	for _, address := range addresses {
-		state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: address})
-	}
-	return state, roots, nil
-}
-
-// newChannel connects at the first call, to the first address that answers.
-func newChannel(addresses []string, rootPEM string) (*grpc.ClientConn, error) {
-	state, roots, err := parseContact(addresses, rootPEM)
-	if err != nil {
-		return nil, err
-	}
-	gateways := manual.NewBuilderWithScheme("smgate")
-	gateways.InitialState(state)
-	return grpc.NewClient("smgate:///"+addresses[0],
-		grpc.WithResolvers(gateways),
-		grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots})),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseSize)),
-		// Without pings, a receiver would wait for ever on a connection that was silently cut.
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: firstDelay, Multiplier: 2, Jitter: 0.2, MaxDelay: longestDelay},
-			MinConnectTimeout: 10 * time.Second,
-		}))
 }
 
 // Invoke implements [grpc.ClientConnInterface].

@@ -34,7 +34,7 @@ func Enrol(ctx context.Context, dir, invitation string, options ...Option) (*Dev
 	if err != nil {
 		return nil, err
 	}
-	if _, _, err := parseContact(i.Contact.Addresses, i.Contact.TlsRoot); err != nil {
+	if _, err := parseContact(i.Contact.Addresses, i.Contact.TlsRoot); err != nil {
 		return nil, newError(codes.InvalidArgument, ErrBadInvitation, "the invitation is damaged: %w", err)
 	}
 	d, err := create(dir, options, folder.Identity{

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/peer"
@@ -74,7 +73,7 @@ func isListed(connection credentials.AuthInfo, certificateHashes [][]byte) bool 
 
 // A login is the [tokenSource] of a device, as docs/login.md specifies it.
 type login struct {
-	channel *grpc.ClientConn
+	channel channel
 	folder  folder.Folder
 	turn    chan struct{} // full during a login: a mutex that a context can interrupt
 	session atomic.Pointer[session]

@@ -164,6 +164,26 @@ func TestTheFirstAddressThatAnswersIsUsed(t *testing.T) {
 	w.closing(Enrol(w.ctx, w.TempDir(), must(InvitationText(invitation))))
 }
 
+func TestStreamsFailOverToTheNextGateway(t *testing.T) {
+	w := newWorld(t)
+	next := strings.Replace(w.listen, "127.0.0.1", "127.0.0.2", 1)
+	enrol := func(name string) *Device {
+		invitation := w.invite(name)
+		invitation.Contact.Addresses = append(invitation.Contact.Addresses, next)
+		return w.closing(Enrol(w.ctx, w.TempDir(), must(InvitationText(invitation))))
+	}
+	alice, messages := enrol("alice"), w.follow(enrol("bob"))
+	check(w.say(alice, "bob", "before"))
+	w.equal(string((<-messages).Body), "before")
+
+	// The same store, at another address and under another certificate.
+	w.kill()
+	w.listen = next
+	w.start()
+	check(w.say(alice, "bob", "after"))
+	w.equal(string((<-messages).Body), "after")
+}
+
 func TestSendingAndReceivingOutlastTheirTokens(t *testing.T) {
 	w := newWorld(t, `server.session_lifetime = 1`)
 	alice, bob := w.enrol("alice"), w.enrol("bob")

@@ -22,7 +22,7 @@ using namespace std::chrono;
 
 /// The largest body that a gateway can be set to take, and room for its envelope.
 constexpr int kMaxResponseBytes = 72 << 20;
-constexpr int kKeepAliveMs = 60'000;
+constexpr int kKeepAliveMs = 30'000;
 
 bool is_loopback(std::string_view address) {
   return address.starts_with("127.") || address.starts_with("[::1]:") ||

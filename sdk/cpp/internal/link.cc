@@ -108,7 +108,10 @@ std::unique_ptr<Stream> Caller::open(std::string_view method) const {
 Status Caller::failed(const Error& error) {
   const bool renewable =
       link_->can_log_in() && (error.is(reason::kTokenExpired) || error.is(reason::kBadToken));
-  if (renewable || error.is(kUnreachable) || error.is(reason::kShuttingDown)) {
+  // Another gateway may still reach the store that this one has lost.
+  const bool is_cut_off = error.is(reason::kStoreFailed) || error.is(reason::kOutcomeUnknown);
+  if (renewable || error.is(kUnreachable) || error.is(reason::kShuttingDown) ||
+      (is_cut_off && link_->has_other_gateways())) {
     link_->abandon(route_.get());
   }
   if (!renewable && !is_transient(error)) {

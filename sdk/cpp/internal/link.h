@@ -52,6 +52,7 @@ class Link {
   void set_limits(Route& route, const v1::Limits& limits);
 
   bool can_log_in() const { return std::holds_alternative<LogIn>(token_); }
+  bool has_other_gateways() const { return contact_.addresses_size() > 1; }
   const ConnectionOptions& options() const { return options_; }
 
  private:

@@ -240,7 +240,12 @@ final class Link implements AutoCloseable {
     }
 
     private void noteFailure(SmgateException failure) {
-      boolean away = Failure.UNREACHABLE.is(failure) || failure.is("SHUTTING_DOWN");
+      // Another gateway may still reach the store that this one has lost.
+      boolean cutOff = failure.is("STORE_FAILED") || failure.is("OUTCOME_UNKNOWN");
+      boolean away =
+          Failure.UNREACHABLE.is(failure)
+              || failure.is("SHUTTING_DOWN")
+              || cutOff && gateways.size() > 1;
       if (away && turn.compareAndSet(ownTurn, ownTurn + 1)) {
         // So that the next call dials at once, and gRPC's own back-off does not add to ours.
         gateway.enterIdle();

@@ -48,6 +48,13 @@ final class Gateway implements AutoCloseable {
     operator = Backend.of(folder.resolve("data/operator.json"));
   }
 
+  /** Kills it, and serves the same store at another address and under another certificate. */
+  void moveTo(String address) throws IOException {
+    kill();
+    listen = address;
+    start();
+  }
+
   /** With SIGKILL. */
   void kill() {
     operator.close();

@@ -73,6 +73,32 @@ class OutageTest extends WithGateway {
   }
 
   @Test
+  void streamsFailOverToTheNextGateway() throws Exception {
+    String first = office().credential().getContact().getAddresses(0);
+    String next = first.replace("127.0.0.1", "127.0.0.2");
+    Device alice = enrolKnowing("alice", next);
+    Mail mail = new Mail();
+    Future<?> receiving = mail.listen(enrolKnowing("bob", next));
+    alice.send(text("bob", "before"));
+    Mail.await(() -> mail.messages().size() == 1, receiving);
+
+    gateway().moveTo(next);
+    try {
+      alice.send(text("bob", "after"));
+      Mail.await(() -> mail.messages().size() == 2, receiving);
+    } finally {
+      gateway().moveTo(first);
+    }
+    assertEquals(List.of("before", "after"), mail.texts());
+  }
+
+  private Device enrolKnowing(String user, String address) {
+    Invitation.Builder invitation = office().invite(user, "main").toBuilder();
+    invitation.getContactBuilder().addAddresses(address);
+    return office().enrol(invitation.build(), Fixtures.defaults());
+  }
+
+  @Test
   void theChangeFeedGoesOnFromItsLastPage() throws Exception {
     office().held("before");
     List<String> seen = new CopyOnWriteArrayList<>();
