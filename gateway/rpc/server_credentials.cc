@@ -33,7 +33,8 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
     std::shared_ptr<const TlsIdentity> now = self.source_();
     if (now == self.given_) return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     const grpc_ssl_pem_key_cert_pair pair{now->key.c_str(), now->chain.c_str()};
-    *config = grpc_ssl_server_certificate_config_create(nullptr, &pair, 1);
+    // gRPC asserts that there are roots for clients' certificates, though none is asked for.
+    *config = grpc_ssl_server_certificate_config_create(now->chain.c_str(), &pair, 1);
     self.given_ = std::move(now);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
