@@ -31,8 +31,10 @@ Status add_members(Audience& audience, const Directory& directory, const v1::Hea
   }
   for (const std::string& id : group->members) {
     if (id == sender) continue;
-    SMGATE_ASSIGN(const UserRef member, directory.user(id));
-    add_devices(audience, member, v1::ROLE_RECIPIENT);
+    // A member whose record is damaged is missing, and must not hold up the others' mail.
+    if (const Result<UserRef> member = directory.user(id)) {
+      add_devices(audience, *member, v1::ROLE_RECIPIENT);
+    }
   }
   return {};
 }

@@ -110,6 +110,7 @@ void BlobPlan::apply() {
 
 Status load_blobs(const Database& database, BlobCatalogue& catalogue,
                   const std::function<void(TenantId, const Blob&)>& visit) {
+  SMGATE_ASSIGN(const Database::Hold hold, database.hold());
   return database.scan(database.blobs(), {}, [&](ByteView whole_key, ByteView bytes) -> Status {
     ByteReader blob_key(whole_key);
     const TenantId tenant{blob_key.u64()};
@@ -125,8 +126,9 @@ Status load_blobs(const Database& database, BlobCatalogue& catalogue,
       change.new_readers.push_back(MailboxId{value.u64()});
     }
     if (!value.finished() || (known == nullptr) != (facet == BlobFacet::kFacts)) {
-      return reason::kDamaged(
-          "The store has a damaged list of attachments; restore it from a backup.");
+      database.condition().report("damaged_attachment",
+                                  "Part of the list of attachments is damaged, and is left out");
+      return {};
     }
     index.apply(change);
     if (known == nullptr) visit(tenant, change.blob);

@@ -5,12 +5,37 @@
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <rocksdb/wal_filter.h>
 
 #include "base/reasons.h"
 #include "gateway/store/rocks/keys.h"
 #include "gateway/store/rocks/known_id.h"
+#include "gateway/store/rocks/salvage.h"
 
 namespace smgate::gateway::rocks {
+
+/// Keeps recovery from replaying a write that failed, of which the log may have any part or all.
+class FailedWriteFilter final : public rocksdb::WalFilter {
+ public:
+  explicit FailedWriteFilter(rocksdb::SequenceNumber last_good) : last_good_(last_good) {}
+
+  const char* Name() const override { return "smgate.FailedWriteFilter"; }
+
+  WalProcessingOption LogRecord(const rocksdb::WriteBatch& batch, rocksdb::WriteBatch* /*changed*/,
+                                bool* /*is_changed*/) const override {
+    // A batch starts with its sequence number, little-endian.
+    rocksdb::SequenceNumber sequence = 0;
+    for (size_t i = sizeof sequence; i-- > 0;) {
+      sequence = sequence << 8 | static_cast<uint8_t>(batch.Data()[i]);
+    }
+    return sequence <= last_good_ ? WalProcessingOption::kContinueProcessing
+                                  : WalProcessingOption::kIgnoreCurrentRecord;
+  }
+
+ private:
+  rocksdb::SequenceNumber last_good_;
+};
+
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
@@ -113,20 +138,113 @@ Status check_format(const RocksOptions& options) {
 
 Result<std::unique_ptr<Database>> Database::open(const RocksOptions& options) {
   SMGATE_TRY(check_format(options));
-  std::unique_ptr<Database> database(new Database);
-  database->id_filter_ = std::make_unique<IdFilter>(*database);
-  rocksdb::DB* opened = nullptr;
-  const rocksdb::Status status = rocksdb::DB::Open(
-      database_options(options), options.folder,
-      family_options(options, database->id_filter_.get()), &database->families_, &opened);
-  database->db_.reset(opened);
-  if (!status.ok()) return open_error(options, status);
+  std::unique_ptr<Database> database(new Database(options));
+  SMGATE_TRY(database->connect(options.read_only));
   SMGATE_TRY(database->load_or_stamp());
   return database;
 }
 
-Database::~Database() {
-  for (Family* family : families_) db_->DestroyColumnFamilyHandle(family).PermitUncheckedError();
+Database::Database(RocksOptions options)
+    : options_(std::move(options)), id_filter_(std::make_unique<IdFilter>(*this)) {}
+
+Database::~Database() { disconnect(); }
+
+Status Database::connect(bool read_only) {
+  rocksdb::DBOptions general = database_options(options_);
+  general.listeners.push_back(condition_);
+  general.wal_filter = failed_write_.get();
+  auto families = family_options(options_, id_filter_.get());
+  for (auto& family : families) family.options.disable_auto_compactions = pauses_ > 0;
+
+  rocksdb::DB* opened = nullptr;
+  const rocksdb::Status status =
+      read_only ? rocksdb::DB::OpenForReadOnly(general, options_.folder, families, &families_, &opened)
+                : rocksdb::DB::Open(general, options_.folder, families, &families_, &opened);
+  db_.reset(opened);
+  if (!status.ok()) return open_error(options_, status);
+  return {};
+}
+
+void Database::disconnect() {
+  for (Family* family : std::exchange(families_, {})) {
+    db_->DestroyColumnFamilyHandle(family).PermitUncheckedError();
+  }
+  db_.reset();
+  if (lock_ != nullptr) env().UnlockFile(std::exchange(lock_, nullptr)).PermitUncheckedError();
+}
+
+Status Database::reopen() {
+  const std::unique_lock shut = gate_.shut(std::chrono::seconds(1));
+  if (!shut) return reason::kStoreFailed("The store is too busy to be reopened; trying again.");
+  const std::optional last_good = db_ ? std::optional(db_->GetLatestSequenceNumber()) : std::nullopt;
+  disconnect();
+  if (last_good) failed_write_ = std::make_unique<FailedWriteFilter>(*last_good);
+  Status reopened = connect(false);
+  if (!reopened) {
+    // Nobody else may write meanwhile, since what is in memory would then be wrong.
+    env().LockFile(options_.folder / "LOCK", &lock_).PermitUncheckedError();
+    SMGATE_TRY(connect(true));
+    return reopened;
+  }
+  condition_->recover();
+  return {};
+}
+
+Result<Database::Hold> Database::hold() const {
+  Hold pass = gate_.enter();
+  if (db_) return pass;
+  return reason::kStoreFailed("The store cannot be read until its disk works again; retry.",
+                              std::chrono::seconds(1));
+}
+
+Result<Database::Hold> Database::hold_for_writing() const {
+  SMGATE_TRY(condition_->health());  // At once, even while it is being reopened.
+  return hold();
+}
+
+Status Database::write(rocksdb::WriteBatch& batch) const {
+  const std::scoped_lock lock(write_mutex_);
+  SMGATE_TRY(condition_->health());
+  rocksdb::WriteOptions synced;
+  synced.sync = true;
+  const rocksdb::Status status = db_->Write(synced, &batch);
+  if (status.ok()) return {};
+  condition_->fail(status);
+  return reason::kOutcomeUnknown("The store could not be written (" + status.ToString() +
+                                     "), so the outcome is unknown: retry with the same id.",
+                                 std::chrono::seconds(1));
+}
+
+void Database::pause_compaction() const {
+  const std::scoped_lock lock(pause_mutex_);
+  if (pauses_++ == 0) allow_compaction(false);
+}
+
+void Database::resume_compaction() const {
+  const std::scoped_lock lock(pause_mutex_);
+  if (--pauses_ == 0) allow_compaction(true);
+}
+
+void Database::allow_compaction(bool allowed) const {
+  // This takes effect even if it fails to save the options, which are never read back.
+  for (Family* family : families_) {
+    db_->SetOptions(family, {{"disable_auto_compactions", allowed ? "false" : "true"}})
+        .PermitUncheckedError();
+  }
+}
+
+rocksdb::Env& Database::env() const {
+  return options_.env != nullptr ? *options_.env : *rocksdb::Env::Default();
+}
+
+uint64_t Database::write_ahead_bytes() const {
+  uint64_t bytes = 0;
+  std::vector<rocksdb::Env::FileAttributes> files;
+  env().GetChildrenFileAttributes(options_.folder, &files).PermitUncheckedError();
+  for (const auto& file : files) {
+    if (file.name.ends_with(".log")) bytes += file.size_bytes;
+  }
+  return bytes;
 }
 
 Status Database::load_or_stamp() {
@@ -147,6 +265,7 @@ Status Database::load_or_stamp() {
 }
 
 Result<uint64_t> Database::number(ByteView key) const {
+  SMGATE_ASSIGN(const Hold pass, hold());
   Bytes value;
   const rocksdb::Status status = db_->Get({}, meta(), key.chars(), &value);
   if (status.IsNotFound()) return 0;
@@ -158,14 +277,25 @@ Status Database::scan(Family* family, ByteView prefix, const Visitor& visit, Byt
                       size_t count) const {
   rocksdb::ReadOptions options;
   options.fill_cache = false;
-  const std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator(options, family));
   const Bytes start = prefix.copy();  // A Slice must not be null, and an empty view may be.
-  at->Seek(first.empty() ? start : first.copy());
-  for (; count > 0 && at->Valid() && at->key().starts_with(start); at->Next(), --count) {
-    SMGATE_TRY(visit(view_of(at->key()).subspan(start.size()), view_of(at->value())));
+  Bytes next = first.empty() ? start : first.copy();
+  for (std::optional<std::string> salvaged;;) {
+    std::unique_ptr<rocksdb::Iterator> at(db_->NewIterator(options, family));
+    for (at->Seek(next); count > 0 && at->Valid() && at->key().starts_with(start); at->Next()) {
+      SMGATE_TRY(visit(view_of(at->key()).subspan(start.size()), view_of(at->value())));
+      next.assign(at->key().data(), at->key().size()).push_back('\0');
+      --count;
+    }
+    const rocksdb::Status status = at->status();
+    if (status.ok() || count == 0) return {};
+    at.reset();
+    const std::optional<std::string> table = damaged_table_in(status);
+    if (!table || table == salvaged || options_.read_only) return read_error(status);
+    if (const Status kept = salvage(*this, *table); !kept) {
+      return reason::kDamaged(read_error(status).message + " " + kept.error().message);
+    }
+    salvaged = table;
   }
-  if (!at->status().ok()) return read_error(at->status());
-  return {};
 }
 
 Error read_error(const rocksdb::Status& status) {

@@ -35,6 +35,7 @@ void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBat
 }
 
 Status purge_files_of(const Database& database, TenantId tenant) {
+  SMGATE_ASSIGN(const Database::Hold hold, database.hold_for_writing());
   const std::vector<KeyRange> ranges{
       {database.meta(), key::records(tenant)},
       {database.meta(), key::record(kDeployment, RecordKind::kTenant, number_of(tenant))}};

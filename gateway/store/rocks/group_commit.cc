@@ -52,6 +52,11 @@ std::vector<GroupCommit::Change> GroupCommit::take_group() {
 }
 
 void GroupCommit::write(std::vector<Change>& group) {
+  const Result<Database::Hold> hold = database_.hold_for_writing();
+  if (!hold) {
+    for (Change& change : group) change.finish(hold.error());
+    return;
+  }
   batch_.Clear();
   std::vector<Status> staged;
   staged.reserve(group.size());
@@ -61,17 +66,7 @@ void GroupCommit::write(std::vector<Change>& group) {
                          : change.stage(batch_));
   }
 
-  Status written;
-  if (batch_.Count() > 0) {
-    rocksdb::WriteOptions synced;
-    synced.sync = true;
-    const rocksdb::Status status = database_.db().Write(synced, &batch_);
-    if (!status.ok()) {
-      written = reason::kOutcomeUnknown("The store could not be written (" + status.ToString() +
-                                            "), so the outcome is unknown: retry with the same id.",
-                                        std::chrono::seconds(1));
-    }
-  }
+  const Status written = batch_.Count() > 0 ? database_.write(batch_) : Status();
   for (size_t i = 0; i < group.size(); ++i) group[i].finish(staged[i] ? written : staged[i]);
 }
 

@@ -17,7 +17,9 @@ inline constexpr std::string_view kFormat = "format";
 inline constexpr std::string_view kEpoch = "epoch";
 inline constexpr std::string_view kPurgeFloor = "purge-floor";
 inline constexpr std::string_view kNewestSendTime = "newest-send-time";
+inline constexpr std::string_view kReindex = "reindex";
 inline constexpr uint8_t kHeadPrefix = 'H';
+inline constexpr uint8_t kRecordPrefix = 'R';
 
 inline Bytes head(TenantId tenant) {
   return ByteWriter().u8(kHeadPrefix).u64(number_of(tenant)).take();
@@ -25,7 +27,7 @@ inline Bytes head(TenantId tenant) {
 
 inline Bytes version(TenantId tenant) { return ByteWriter().u8('V').u64(number_of(tenant)).take(); }
 
-inline Bytes records(TenantId tenant) { return ByteWriter().u8('R').u64(number_of(tenant)).take(); }
+inline Bytes records(TenantId tenant) { return ByteWriter().u8(kRecordPrefix).u64(number_of(tenant)).take(); }
 
 inline Bytes records(TenantId tenant, RecordKind kind) {
   return ByteWriter().raw(records(tenant)).u8(static_cast<uint8_t>(kind)).take();

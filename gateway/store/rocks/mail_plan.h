@@ -16,6 +16,11 @@ class MailPlan {
   /// Removes a delivery. False if it was not waiting.
   bool settle(Sequence sequence);
 
+  bool settles(Sequence first, uint32_t slot) const {
+    const auto found = advanced_.find(first);
+    return found != advanced_.end() && found->second.done[slot];
+  }
+
   /// Puts a letter in those of its mailboxes that have room.
   Verdict file(const Letter& letter, bool notice, const Quota& quota);
 

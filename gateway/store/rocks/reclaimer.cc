@@ -18,6 +18,7 @@ constexpr uint64_t kTidyingPerRun = uint64_t{2} << 20;
 }  // namespace
 
 Status Reclaimer::run(uint64_t live_bytes, const std::stop_token& stop) {
+  SMGATE_ASSIGN(const Database::Hold hold, database_.hold_for_writing());
   debt_ -= std::min(debt_, kTidyingPerRun);
   const LogState log = log_state();
   const bool idle = log == std::exchange(last_, log);
@@ -30,7 +31,7 @@ Status Reclaimer::run(uint64_t live_bytes, const std::stop_token& stop) {
   }
   const uint64_t worthwhile =
       std::max(live_bytes / kLiveBytesPerFreed, idle ? kLeastWasteIfIdle : kLeastWasteIfBusy);
-  if (log.table_bytes + write_ahead_bytes() < live_bytes + worthwhile) return {};
+  if (log.table_bytes + database_.write_ahead_bytes() < live_bytes + worthwhile) return {};
   return compact({database_.log(), database_.index()}, stop);
 }
 
@@ -43,17 +44,6 @@ Reclaimer::LogState Reclaimer::log_state() const {
   log.table_bytes = tables.size;
   log.settled = log.buffered_entries == 0 && tables.levels.back().files.size() == tables.file_count;
   return log;
-}
-
-uint64_t Reclaimer::write_ahead_bytes() const {
-  uint64_t bytes = 0;
-  std::vector<rocksdb::Env::FileAttributes> files;
-  rocksdb::DB& db = database_.db();
-  db.GetEnv()->GetChildrenFileAttributes(db.GetName(), &files).PermitUncheckedError();
-  for (const auto& file : files) {
-    if (file.name.ends_with(".log")) bytes += file.size_bytes;
-  }
-  return bytes;
 }
 
 Status Reclaimer::compact(const std::vector<Family*>& families, const std::stop_token& stop) const {

@@ -28,7 +28,6 @@ class Reclaimer {
   };
 
   LogState log_state() const;
-  uint64_t write_ahead_bytes() const;
   Status compact(const std::vector<Family*>& families, const std::stop_token& stop) const;
 
   Database& database_;

@@ -14,11 +14,8 @@ constexpr auto kSettlingTime = std::chrono::minutes(1);
 constexpr size_t kVisitsPerSweep = 4096;
 constexpr size_t kChangesPerSweep = 32;
 
+using Picked = std::span<const PickedLetter>;
 using KnownIds = std::unordered_map<LetterId, KnownId>;
-
-Error damaged(const std::string& what) {
-  return reason::kDamaged("The store has a damaged " + what + "; restore it from a backup.");
-}
 
 Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
                              const std::vector<Submission>& submissions) {
@@ -37,10 +34,14 @@ Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
   known.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     if (statuses[i].IsNotFound()) continue;
-    if (!statuses[i].ok()) return read_error(statuses[i]);
-    std::optional<KnownId> id = KnownId::decode(view_of(values[i]));
-    if (!id) return damaged("message id");
-    known.emplace(submissions[i].letter->id, *std::move(id));
+    if (!statuses[i].ok() && !statuses[i].IsCorruption()) return read_error(statuses[i]);
+    if (std::optional<KnownId> id = KnownId::decode(view_of(values[i])); id && statuses[i].ok()) {
+      known.emplace(submissions[i].letter->id, *std::move(id));
+      continue;
+    }
+    // Refusing would lose a message that may be new. If it is not, its reader knows it again.
+    database.condition().suspect(statuses[i]);
+    database.condition().report("damaged_id", "A damaged message id is taken as never seen");
   }
   return known;
 }
@@ -49,14 +50,18 @@ Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
 Result<std::vector<PickedLetter>> read_letters(const Database& database, TenantId tenant,
                                                Sequence first, std::span<const uint32_t> slots,
                                                bool fill_cache) {
+  SMGATE_ASSIGN(const Database::Hold hold, database.hold());
   rocksdb::ReadOptions options;
   options.fill_cache = fill_cache;
   rocksdb::PinnableSlice value;
   const rocksdb::Status status =
       database.db().Get(options, database.log(), key::bundle(tenant, first), &value);
-  if (!status.ok() && !status.IsNotFound()) return read_error(status);
+  if (!status.ok() && !status.IsNotFound()) {
+    database.condition().suspect(status);
+    return read_error(status);
+  }
   auto letters = pick_letters(view_of(value), slots);
-  if (!letters) return damaged("bundle of letters");
+  if (!letters) return reason::kDamaged("The store has a damaged bundle of letters.");
   return *std::move(letters);
 }
 
@@ -76,34 +81,6 @@ Status shrink(const Database& database, TenantId tenant, Sequence first, const B
 
 }  // namespace
 
-Status RocksMail::load() {
-  SMGATE_ASSIGN(const uint64_t newest, database_.number(key::kNewestSendTime));
-  newest_send_time_ = decode_time(newest);
-  const std::array head_prefix{key::kHeadPrefix};
-  SMGATE_TRY(database_.scan(database_.meta(), head_prefix, [&](ByteView tenant, ByteView head) {
-    TenantMail& mail = mail_of(TenantId{ByteReader(tenant).u64()});
-    mail.head = mail.numbered = ByteReader(head).u64();
-    return Status();
-  }));
-  return database_.scan(database_.index(), {}, [&](ByteView index_key, ByteView value) -> Status {
-    ByteReader reader(index_key);
-    MailIndex& index = mail_of(TenantId{reader.u64()}).index;
-    const Sequence first = reader.u64();
-    if (key::Facet{reader.u8()} == key::Facet::kManifest) {
-      std::optional<Bundle> bundle = Bundle::decode_manifest(value);
-      if (!bundle) return damaged("manifest");
-      index.add(first, *std::move(bundle));
-      return {};
-    }
-    const auto bundle = index.bundles().find(first);
-    if (bundle == index.bundles().end()) return damaged("index");
-    Bundle::Progress progress = bundle->second.progress;
-    if (!progress.decode(value)) return damaged("index");
-    index.advance(first, std::move(progress));
-    return {};
-  });
-}
-
 template <class T>
 void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done) {
   struct Staged {
@@ -118,15 +95,20 @@ void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T
     SMGATE_ASSIGN(staged->result, decide(mail, plan, writes));
     plan.write_to(database_, writes);
     mail.numbered = plan.head();
+    const std::scoped_lock lock(mail.mutex);
+    mail.writing = &plan;
     return {};
   };
   auto finish = [staged, &mail, done = std::move(done)](const Status& status) {
-    if (!status) return done(status.error());
     {
       const std::scoped_lock lock(mail.mutex);
-      staged->plan->apply_to(mail.index);
-      mail.head = staged->plan->head();
+      mail.writing = nullptr;
+      if (status) {
+        staged->plan->apply_to(mail.index);
+        mail.head = staged->plan->head();
+      }
     }
+    if (!status) return done(status.error());
     done(std::move(staged->result));
   };
   commits_.append({tenant, std::move(stage), std::move(finish)});
@@ -245,23 +227,31 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
     for (; at != selection.locations.end() && at->first == begin->first; ++at) {
       slots.push_back(at->slot);
     }
-    // What was selected and is no longer there has been acknowledged in between.
     const auto letters = read_letters(database_, tenant, begin->first, slots, !query.audit);
-    if (letters) {
-      for (const auto& [letter, placements] : *letters) {
-        for (const auto& [slot, copy] : placements) {
-          page.items.push_back({begin->first + slot, letter->copies[copy].mailbox, letter, copy});
-        }
+    if (!letters && !letters.error().is(reason::kDamaged)) return letters.error();
+    const size_t start = page.items.size();
+    for (const auto& [letter, placements] : letters ? std::span(*letters) : Picked()) {
+      for (const auto& [slot, copy] : placements) {
+        page.items.push_back({begin->first + slot, letter->copies[copy].mailbox, letter, copy});
       }
-    } else if (letters.error().is(reason::kDamaged)) {
-      for (const auto& [first, slot, mailbox] : std::span(begin, at)) {
-        page.items.push_back({first + slot, mailbox});
-      }
-    } else {
-      return letters.error();
     }
+    if (page.items.size() - start < slots.size()) add_lost(mail, {begin, at}, page.items);
   }
   return page;
+}
+
+void RocksMail::add_lost(TenantMail& mail, std::span<const MailIndex::Location> wanted,
+                         std::vector<MailItem>& items) {
+  const std::scoped_lock lock(mail.mutex);
+  for (const auto& [first, slot, mailbox] : wanted) {
+    const Sequence sequence = first + slot;
+    const auto place = std::ranges::lower_bound(items, sequence, {}, &MailItem::sequence);
+    if (place != items.end() && place->sequence == sequence) continue;
+    // What is not there may just have been acknowledged.
+    const bool settled = mail.index.find_waiting(sequence) == mail.index.bundles().end() ||
+                         (mail.writing != nullptr && mail.writing->settles(first, slot));
+    if (!settled) items.insert(place, {sequence, mailbox});
+  }
 }
 
 Result<std::vector<Depth>> RocksMail::depths(

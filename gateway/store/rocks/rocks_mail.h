@@ -44,6 +44,7 @@ class RocksMail final : public MailStore {
     /// Only the commit thread changes `index`, so it alone may read it without this.
     std::mutex mutex;
     MailIndex index;
+    const MailPlan* writing = nullptr;  ///< May be on disk, and is not yet in `index`.
     std::atomic<Sequence> head = 0;  ///< Of what is on disk.
     Sequence numbered = 0;           ///< Ahead of `head` after a write whose outcome is unknown.
     Sequence sweep_from = 0;
@@ -59,6 +60,11 @@ class RocksMail final : public MailStore {
   Result<MailResult> decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
                                    BlobPlan& blobs, rocksdb::WriteBatch& writes);
   SweepResult decide_sweep(TenantId tenant, Time now, TenantMail& mail, MailPlan& plan) const;
+  /// False if some of it made no sense, and is left out.
+  Result<bool> load_index();
+  /// Adds, as damaged, those of `wanted` that are waiting but could not be read.
+  static void add_lost(TenantMail& mail, std::span<const MailIndex::Location> wanted,
+                       std::vector<MailItem>& items);
   TenantMail& mail_of(TenantId tenant) const;
 
   Database& database_;

@@ -37,6 +37,7 @@ Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
 
 Status RocksRecords::scan_range(TenantId tenant, RecordKind kind, uint64_t first_id, size_t count,
                                 const Visitor& visit) const {
+  SMGATE_ASSIGN(const Database::Hold hold, database_.hold());
   return database_.scan(
       database_.meta(), key::records(tenant, kind),
       [&](ByteView id, ByteView value) { return visit(ByteReader(id).u64(), value); },

@@ -2,6 +2,7 @@
 
 #include "base/await.h"
 #include "gateway/store/rocks/erasure.h"
+#include "gateway/store/rocks/mender.h"
 #include "gateway/store/rocks/reclaimer.h"
 #include "gateway/store/rocks/rocks_blobs.h"
 #include "gateway/store/rocks/rocks_mail.h"
@@ -53,6 +54,18 @@ class RocksStore final : public Store {
     return std::filesystem::space(folder_, unknown).available;
   }
 
+  Status load() {
+    SMGATE_TRY(mail_.load());
+    SMGATE_TRY(blobs_.load());
+    if (!database_->options().read_only) mender_.emplace(*database_);
+    return {};
+  }
+
+  Status health() const override { return database_->condition().health(); }
+  std::vector<Incident> take_incidents() override {
+    return database_->condition().take_incidents();
+  }
+
   StoreState state() const override {
     StoreState state{.engine = "rocksdb"};
     mail_.add_to(state);
@@ -72,6 +85,7 @@ class RocksStore final : public Store {
   rocks::RocksRecords records_;
   rocks::RocksBlobs blobs_;
   rocks::Reclaimer reclaimer_;
+  std::optional<rocks::Mender> mender_;
 };
 
 }  // namespace
@@ -79,8 +93,7 @@ class RocksStore final : public Store {
 Result<std::unique_ptr<Store>> open_rocks_store(const RocksOptions& options) {
   SMGATE_ASSIGN(auto database, rocks::Database::open(options));
   auto store = std::make_unique<RocksStore>(options, std::move(database));
-  SMGATE_TRY(store->mail().load());
-  SMGATE_TRY(store->blobs().load());
+  SMGATE_TRY(store->load());
   return store;
 }
 

@@ -1,0 +1,88 @@
+#include "gateway/store/rocks/mender.h"
+
+#include <pthread.h>
+#include <rocksdb/env.h>
+
+#include "gateway/store/rocks/salvage.h"
+#include "gateway/telemetry/log.h"
+
+namespace smgate::gateway::rocks {
+namespace {
+
+constexpr auto kMendingInterval = std::chrono::milliseconds(200);
+/// Reads wait while the database reopens, so after one that fails they get ten times as long.
+constexpr int kRestPerReopening = 10;
+constexpr auto kCompactionRest = std::chrono::minutes(1);
+constexpr auto kSalvageRest = std::chrono::hours(1);
+/// Reopening writes the log's contents into tables, and needs this much room besides.
+constexpr uint64_t kRoomToReopen = uint64_t{8} << 20;
+
+}  // namespace
+
+Mender::Mender(Database& database)
+    : database_(database), thread_([this](const std::stop_token& stop) { run(stop); }) {
+  pthread_setname_np(thread_.native_handle(), "mender");
+}
+
+void Mender::run(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any wake;
+  while (!wake.wait_for(lock, stop, kMendingInterval, [&] { return stop.stop_requested(); })) {
+    database_.condition().health() ? tend_tables(stop) : revive();
+  }
+}
+
+void Mender::revive() {
+  const Moment start = Moment::clock::now();
+  if (start < next_reopening_ || !disk_works()) return;
+  if (const Status reopened = database_.reopen(); !reopened) {
+    database_.condition().report("store_failed", reopened.error().message);
+    next_reopening_ = start + (1 + kRestPerReopening) * (Moment::clock::now() - start);
+    return;
+  }
+  log::info("The store takes writes again");
+}
+
+bool Mender::disk_works() const {
+  const RocksOptions& options = database_.options();
+  std::error_code unknown;
+  const uint64_t room = std::filesystem::space(options.folder, unknown).available;
+  if (room < database_.write_ahead_bytes() + kRoomToReopen) return false;
+
+  rocksdb::Env& env = database_.env();
+  const std::string path = options.folder / "probe.log";
+  std::unique_ptr<rocksdb::WritableFile> file;
+  const bool works = env.NewWritableFile(path, &file, {}).ok() &&
+                     file->Append(Bytes(4096, 'p')).ok() && file->Sync().ok() && file->Close().ok();
+  file.reset();
+  env.DeleteFile(path).PermitUncheckedError();
+  return works;
+}
+
+void Mender::tend_tables(const std::stop_token& stop) {
+  const Result<Database::Hold> hold = database_.hold();
+  if (!hold) return;
+  const Condition::Trouble trouble = database_.condition().take_trouble();
+  // RocksDB would try again every second, and in the end hold up writes for it.
+  if (trouble.compaction_failed && !compaction_rests_until_) {
+    database_.pause_compaction();
+    compaction_rests_until_ = Moment::clock::now() + kCompactionRest;
+  }
+  bool salvaged = false;
+  for (const std::string& table : trouble.damaged_tables) {
+    const auto given_up = given_up_until_.find(table);
+    if (given_up != given_up_until_.end() && Moment::clock::now() < given_up->second) continue;
+    if (salvage(database_, table, stop)) {
+      salvaged = true;
+    } else {
+      given_up_until_[table] = Moment::clock::now() + kSalvageRest;
+    }
+  }
+  if (compaction_rests_until_ && (salvaged || *compaction_rests_until_ <= Moment::clock::now())) {
+    compaction_rests_until_.reset();
+    database_.resume_compaction();
+  }
+}
+
+}  // namespace smgate::gateway::rocks

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <thread>
+
+#include "gateway/store/rocks/database.h"
+
+namespace smgate::gateway::rocks {
+
+/// A thread that brings the database back: it reopens it once a disk that failed works again, and
+/// salvages the tables that turn out to be damaged.
+class Mender {
+ public:
+  explicit Mender(Database& database);
+
+ private:
+  using Moment = std::chrono::steady_clock::time_point;
+
+  void run(const std::stop_token& stop);
+  void revive();
+  bool disk_works() const;
+  void tend_tables(const std::stop_token& stop);
+
+  Database& database_;
+  Moment next_reopening_{};
+  std::optional<Moment> compaction_rests_until_;
+  std::map<std::string, Moment> given_up_until_;  ///< On salvaging these tables.
+  std::jthread thread_;
+};
+
+}  // namespace smgate::gateway::rocks
