@@ -1,0 +1,65 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gateway/config/config.h"
+
+namespace smgate::gateway {
+
+/// An open file descriptor, or a negative number.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  ~Descriptor();
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+struct ListeningSockets {
+  std::vector<Descriptor> sockets;  ///< One for each of the host's addresses. They do not block.
+  uint16_t port = 0;
+};
+
+std::optional<ListeningSockets> listen_on(const Endpoint& address);
+
+/// A connection that gRPC owns, and may close at any time without a word. Its number may then be
+/// given to another file, which these calls notice and leave alone.
+class LentSocket {
+ public:
+  struct Accepted;
+  /// Empty if there is none waiting, or on failure, which `errno` tells apart.
+  static std::optional<Accepted> accept_from(const Descriptor& listener);
+
+  int fd() const { return fd_; }
+  bool is_open() const { return is_same_file(fd_); }
+  /// Empty once it is closed.
+  std::optional<uint64_t> bytes_received() const;
+  /// Ends the connection, so that its owner closes it.
+  void hang_up() const;
+
+ private:
+  LentSocket(int fd, ino_t inode) : fd_(fd), inode_(inode) {}
+  bool is_same_file(int fd) const;
+
+  int fd_;
+  ino_t inode_;
+};
+
+struct LentSocket::Accepted {
+  LentSocket socket;
+  std::string peer;  ///< As `peer_of` gives it.
+};
+
+/// HOST:PORT with no brackets, from gRPC's "ipv4:10.0.0.1:80" or "ipv6:%5B::1%5D:80".
+std::string peer_of(std::string_view uri);
+
+}  // namespace smgate::gateway
