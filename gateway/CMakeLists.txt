@@ -33,7 +33,8 @@ find_library(SMGATE_HIREDIS hiredis REQUIRED)
 target_link_libraries(smgate_core PRIVATE ${SMGATE_HIREDIS})
 
 if(SMGATE_GRPC)
-  add_library(smgate_gateway STATIC app/serve.cc rpc/server.cc rpc/server_credentials.cc)
+  add_library(smgate_gateway STATIC app/serve.cc rpc/doorman.cc rpc/server.cc rpc/server_credentials.cc
+              rpc/sockets.cc)
   target_link_libraries(smgate_gateway PUBLIC smgate_core
                         PRIVATE smgate_proto_grpc gRPC::grpc++_reflection)
 endif()

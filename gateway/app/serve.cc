@@ -121,7 +121,11 @@ class Listeners {
     return {};
   }
 
-  void keep_awake() { tenants_->keep_awake(); }
+  void keep_awake() {
+    tenants_->keep_awake();
+    tenants_->follow_health();
+    operator_->follow_health();
+  }
 
   void drain(Core& core) {
     const auto timeout = core.services().context.config.server.drain_timeout;

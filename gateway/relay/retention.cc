@@ -13,35 +13,53 @@ constexpr auto kProbation = std::chrono::hours(24);
 constexpr size_t kDiscardItems = 4096;
 constexpr size_t kDiscardBytes = 16 * kMiB;
 
-/// The last time that an earlier run is known to have trusted.
-Time last_trusted_time(const Context& context) {
-  const Time floor = context.store.mail().purge_floor();
-  return floor == Time() ? context.now() : floor + kReplayWindow;
-}
-
 }  // namespace
 
 Retention::Retention(const Context& context, const Tenants& tenants, Relay& relay)
-    : context_(context),
-      tenants_(tenants),
-      relay_(relay),
-      trusted_now_(last_trusted_time(context)) {}
+    : context_(context), tenants_(tenants), relay_(relay), last_seen_(context.now()) {}
 
 void Retention::enforce(std::chrono::milliseconds elapsed, const std::stop_token& stop) {
-  keep_time(elapsed);
-  if (const Status status = forget(stop); !status) {
-    context_.counters.fault("sweep_failed", status.error().message);
-  }
+  Status status = keep_time(elapsed);
+  if (status) status = forget(stop);
+  if (!status) context_.counters.fault("sweep_failed", status.error().message);
 }
 
-void Retention::keep_time(std::chrono::milliseconds elapsed) {
+Result<Time> Retention::last_trusted_time() const {
+  const MailStore& mail = context_.store.mail();
+  if (const Time floor = mail.purge_floor(); floor != Time()) return floor + kReplayWindow;
+  // No run has lasted from its first mail to a sweep, so there is only the mail to go by.
+  Time earliest = last_seen_;
+  for (const TenantRef& tenant : tenants_.list_after("")) {
+    const MailQuery oldest{.up_to = mail.head(tenant->id()), .max_items = 1, .max_bytes = 1};
+    SMGATE_ASSIGN(const MailPage page, mail.read(tenant->id(), oldest));
+    for (const MailItem& item : page.items) {
+      if (item.letter) earliest = std::min(earliest, item.letter->accepted_at);
+    }
+  }
+  return earliest;
+}
+
+Status Retention::keep_time(std::chrono::milliseconds elapsed) {
   const Time now = context_.now();
+  if (trusted_now_ == Time()) {
+    SMGATE_ASSIGN(trusted_now_, last_trusted_time());
+  }
+  const auto step = now - (std::exchange(last_seen_, now) + elapsed);
+  if (std::chrono::abs(step) > kOrdinaryDrift) {
+    context_.counters.fault(
+        "clock_stepped",
+        "The clock has stepped by " +
+            std::to_string(std::chrono::duration_cast<std::chrono::seconds>(step).count()) +
+            " s. If that is a mistake, correct it within a day, and no mail is lost");
+  }
   trusted_now_ += elapsed;
-  doubted_for_ += elapsed;
+  // Each step starts the day again, or one that came late in it would be believed at once.
+  doubted_for_ = std::chrono::abs(step) > kOrdinaryDrift ? elapsed : doubted_for_ + elapsed;
   if (now <= trusted_now_ + kOrdinaryDrift || doubted_for_ >= kProbation) {
     trusted_now_ = now;
     doubted_for_ = {};
   }
+  return {};
 }
 
 Status Retention::forget(const std::stop_token& stop) const {

@@ -20,7 +20,9 @@ class Retention {
   void enforce(std::chrono::milliseconds elapsed, const std::stop_token& stop = {});
 
  private:
-  void keep_time(std::chrono::milliseconds elapsed);
+  /// The last time that an earlier run is known to have trusted.
+  Result<Time> last_trusted_time() const;
+  Status keep_time(std::chrono::milliseconds elapsed);
   Status forget(const std::stop_token& stop) const;
   /// Whether there is more to do for the tenant.
   Result<bool> sweep(const TenantRef& tenant, const std::stop_token& stop) const;
@@ -31,7 +33,8 @@ class Retention {
   const Context& context_;
   const Tenants& tenants_;
   Relay& relay_;
-  Time trusted_now_;
+  Time last_seen_;
+  Time trusted_now_{};  ///< Zero until the first sweep.
   std::chrono::milliseconds doubted_for_{};
 };
 

@@ -130,6 +130,7 @@ bool Subscription::wants_backlog() const {
 }
 
 void Subscription::advance() {
+  if (lost_acks_ && !is_open()) return abort(*lost_acks_);
   if (recheck_due_ && !rechecking_ && !reading_backlog_) find_withdrawn();
   if (wants_backlog() && can_deliver()) read_backlog();
   report_to_reader();
@@ -247,7 +248,8 @@ void Subscription::report_to_reader() {
 
   v1::SubscribeResponse news;
   news.set_caught_up(has_caught_up_ != std::exchange(reported_catching_up_, has_caught_up_));
-  news.set_acks_settled(acks_reported_ = acks_settled_);
+  acks_reported_ = acks_settled_;
+  news.set_acks_settled(lost_acks_ ? acks_stored_ : acks_settled_);
   news.mutable_ack_failures()->Swap(&ack_failures_);
   const size_t bytes = kAckBytes * (1 + static_cast<size_t>(news.ack_failures_size()));
   hold(bytes);
@@ -311,11 +313,28 @@ void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries k
 
   const auto count = static_cast<uint64_t>(request.acks_size());
   auto done = [this, count, self = shared_from_this()](const Status& committed) {
-    if (!committed) return abort(committed.error());
+    if (!committed) lose_acks(committed.error());
     acks_settled_ += count;
     proceed();
   };
   mailroom().commits().add({{}, std::move(settlements), count * kAckBytes, std::move(done), this});
+}
+
+void Subscription::lose_acks(const Error& error) {
+  // A shared store that takes no writes can seldom be read either.
+  if (context().store.health() || context().store.peers() != nullptr) return abort(error);
+  if (lost_acks_) return;
+  // Whatever the cause, a client has to see it as one that passes.
+  lost_acks_ = reason::kOutcomeUnknown("Acknowledgements were not stored; send them again. " +
+                                       error.message);
+  acks_stored_ = acks_settled_;
+  end_once_writable();
+}
+
+void Subscription::end_once_writable() {
+  if (has_ended()) return;
+  if (context().store.health()) return abort(*lost_acks_);
+  mailroom().at_next_tick([this, self = shared_from_this()] { end_once_writable(); });
 }
 
 }  // namespace smgate::gateway

@@ -47,6 +47,10 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
 
   void take_acks(v1::SubscribeRequest request);
   void acknowledge(const v1::SubscribeRequest& request, Deliveries known);
+  /// While the store takes no writes the mail still flows, and nothing more is reported as settled.
+  /// The stream ends afterwards, so that its client acknowledges again.
+  void lose_acks(const Error& error);
+  void end_once_writable();
 
   const uint64_t epoch_;
   Outbox outbox_;
@@ -76,7 +80,9 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   bool looking_up_acks_ = false;
   uint64_t first_acks_ = 0;  ///< Those that came with `start`, whose mail is not to come again.
   uint64_t acks_taken_ = 0;
-  uint64_t acks_settled_ = 0;
+  uint64_t acks_settled_ = 0;  ///< Or lost.
+  std::optional<Error> lost_acks_;
+  uint64_t acks_stored_ = 0;  ///< Before the first was lost.
 
   // News that waits for room in the buffer.
   bool has_caught_up_ = false;

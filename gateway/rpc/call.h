@@ -45,8 +45,17 @@ inline grpc::Status to_grpc(Call& call, const Status& status) {
   return {static_cast<grpc::StatusCode>(error.code), error.message};
 }
 
+/// Runs `work` on `pool`, and passes its outcome or a refusal to `done`. The operator's calls have
+/// a queue of their own, so that no tenant can keep them out.
+inline void perform(const Caller& caller, BlockingPool& pool, const std::function<Status()>& work,
+                    const Completion<void>& done) {
+  const auto run = [=] { return caller.perform(system_time, work); };
+  const TenantId queue = caller.is_operator() ? kDeployment : caller.tenant->id();
+  if (!pool.try_post(queue, [=] { done(run()); })) done(overloaded("calls waiting"));
+}
+
 /// Answers a unary call: with the refusal of `caller`, or else with what `work(*caller)` gives on
-/// `pool`. The operator's calls have a queue of their own, so that no tenant can keep them out.
+/// `pool`.
 template <class Response, class Work>
 grpc::ServerUnaryReactor* answer(Call* call, const Result<Caller>& caller, BlockingPool& pool,
                                  Response* response, Work work) {
@@ -54,17 +63,11 @@ grpc::ServerUnaryReactor* answer(Call* call, const Result<Caller>& caller, Block
   const auto finish = [call, reactor](const Status& status) {
     reactor->Finish(to_grpc(*call, status));
   };
-  if (!caller) {
-    finish(caller.error());
-    return reactor;
-  }
   const auto run = [=]() -> Status {
-    const auto attempt = [&] { return Result<Response>(work(*caller)); };
-    SMGATE_ASSIGN(*response, caller->perform(system_time, attempt));
+    SMGATE_ASSIGN(*response, Result<Response>(work(*caller)));
     return {};
   };
-  const TenantId queue = caller->is_operator() ? kDeployment : caller->tenant->id();
-  if (!pool.try_post(queue, [=] { finish(run()); })) finish(overloaded("calls waiting"));
+  caller ? perform(*caller, pool, run, finish) : finish(caller.error());
   return reactor;
 }
 

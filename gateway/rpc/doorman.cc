@@ -63,6 +63,7 @@ void Doorman::close_door() {
   eventfd_write(bell_.get(), 1);
   thread_.join();
   listening_.sockets.clear();
+  hand_over_ = nullptr;
 }
 
 void Doorman::recognise(const std::string& peer) {
@@ -80,7 +81,8 @@ void Doorman::recognise(const std::string& peer) {
 void Doorman::run(const std::stop_token& stop) {
   std::array<epoll_event, 256> events{};
   for (Moment next_round; !stop.stop_requested();) {
-    const int count = epoll_wait(events_.get(), events.data(), events.size(), kRoundInterval.count());
+    const int count =
+        epoll_wait(events_.get(), events.data(), events.size(), kRoundInterval.count());
     const std::span happened(events.data(), static_cast<size_t>(std::max(count, 0)));
     if (std::ranges::any_of(happened, [](const auto& one) { return one.data.u64 == kAtTheDoor; })) {
       for (const Descriptor& listener : listening_.sockets) admit_from(listener);
@@ -170,8 +172,9 @@ void Doorman::drop_the_loudest() {
   // Going well under the limit keeps this rare.
   for (const Strangers::iterator& stranger : loudest) {
     if (stranger_bytes_ <= limits_.stranger_buffer_bytes / 4 * 3) break;
-    counters_.fault("stranger_dropped",
-                    "Strangers have sent limits.stranger_buffer_bytes; closing the one that sent most");
+    counters_.fault(
+        "stranger_dropped",
+        "Strangers have sent limits.stranger_buffer_bytes; closing the one that sent most");
     stranger->second.socket.hang_up();
     forget(stranger);
   }

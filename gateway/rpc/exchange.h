@@ -9,7 +9,8 @@ namespace smgate::gateway {
 /// A call with one request and one response. gRPC would read and parse its request before anyone
 /// had looked at its token, so it is served as a stream, which on the wire is the same.
 ///
-/// Lifetime: it deletes itself in OnDone, which comes after `reply` and after `handle` has returned.
+/// Lifetime: it deletes itself in OnDone, which comes after `reply` and after `handle` has
+/// returned.
 class Exchange final : public RawReactor {
  public:
   /// Has to see to it that `reply` is called.

@@ -10,8 +10,8 @@ namespace smgate::gateway {
 /// Decides on a call to the tenants' listener from its headers alone. Thread-safe.
 class Reception {
  public:
-  Reception(const Services& core, Doorman& doorman, CallTicket calls)
-      : core_(core), doorman_(doorman), calls_(std::move(calls)) {}
+  Reception(const Services& core, Doorman& doorman, const CallTicket& calls)
+      : core_(core), doorman_(doorman), calls_(calls) {}
 
   const Services& core() const { return core_; }
   Terms terms() const { return {calls_, core_.context.config.limits.request_bytes()}; }
@@ -51,7 +51,7 @@ class Reception {
 
   Services core_;
   Doorman& doorman_;
-  CallTicket calls_;
+  const CallTicket& calls_;
   std::array<Throttle, 4096> logins_;  ///< Addresses share them, so that none costs memory.
 };
 

@@ -8,13 +8,12 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <future>
+
 #include "gateway/rpc/admin_rpc.h"
-#include "gateway/rpc/attachment_rpc.h"
-#include "gateway/rpc/crypto_rpc.h"
 #include "gateway/rpc/directory_rpc.h"
-#include "gateway/rpc/login_rpc.h"
-#include "gateway/rpc/relay_rpc.h"
 #include "gateway/rpc/server_credentials.h"
+#include "gateway/rpc/tenant_services.h"
 
 namespace smgate::gateway {
 namespace {
@@ -37,11 +36,15 @@ void set_up_libraries() {
 }
 
 void configure(grpc::ServerBuilder& builder, const Config& config) {
-  builder.SetMaxReceiveMessageSize(static_cast<int>(config.limits.request_bytes()));
+  // gRPC would inflate a request without bound, and ciphertext does not compress.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+  builder.AddChannelArgument("grpc.per_message_decompression", 0);
   // What one stranger can hold: streams on a connection, and the threads of reflection, which
   // blocks.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 256);
-  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(32));
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(32).Resize(config.limits.network_buffer_bytes));
   // Otherwise a second gateway could take the same port, and half of the connections.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Pings find the peers that have vanished, whose streams would otherwise stay open for good.
@@ -53,25 +56,35 @@ void configure(grpc::ServerBuilder& builder, const Config& config) {
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
 }
 
+/// Gives each call a ticket, whichever service it is for.
+class Ticketing final : public grpc::experimental::ServerInterceptorFactoryInterface {
+ public:
+  explicit Ticketing(const CallTicket& calls) : calls_(calls) {}
+
+ private:
+  struct Holder final : grpc::experimental::Interceptor {
+    explicit Holder(CallTicket given) : ticket(std::move(given)) {}
+    void Intercept(grpc::experimental::InterceptorBatchMethods* step) override { step->Proceed(); }
+
+    CallTicket ticket;
+  };
+
+  grpc::experimental::Interceptor* CreateServerInterceptor(
+      grpc::experimental::ServerRpcInfo* /*call*/) override {
+    return new Holder(calls_);
+  }
+
+  const CallTicket& calls_;
+};
+
 class GrpcServer final : public RpcServer {
  public:
   GrpcServer(const Services& core, Audience audience, const Endpoint& address, const TlsSource& tls)
-      : credentials_(reloading_credentials(tls)) {
-    services_.push_back(std::make_unique<DirectoryRpc>(core, audience == Audience::kOperator));
-    if (audience == Audience::kOperator) {
-      services_.push_back(std::make_unique<AdminRpc>(core));
-    } else {
-      services_.push_back(std::make_unique<CryptoRpc>(core));
-      services_.push_back(std::make_unique<LoginRpc>(core));
-      services_.push_back(std::make_unique<RelayRpc>(core));
-      services_.push_back(std::make_unique<AttachmentRpc>(core));
-    }
-
+      : core_(core), credentials_(reloading_credentials(tls)) {
     grpc::ServerBuilder builder;
     configure(builder, core.context.config);
-    builder.AddListeningPort(address.to_string(), credentials_, &port_);
-    for (const auto& service : services_) builder.RegisterService(service.get());
-    server_ = builder.BuildAndStart();
+    audience == Audience::kOperator ? start_for_operator(builder, address)
+                                    : start_for_tenants(builder, address);
     if (server_) self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
   }
 
@@ -87,15 +100,71 @@ class GrpcServer final : public RpcServer {
     v1::LookUpUsersResponse unused;
     self_->LookUpUsers(&call, {}, &unused);  // It has no token, and is refused at once.
   }
+  void follow_health() override {
+    const bool healthy = core_.context.store.health().ok();
+    if (healthy != std::exchange(healthy_, healthy)) {
+      server_->GetHealthCheckService()->SetServingStatus(healthy);
+    }
+  }
   void announce_drain() override { server_->GetHealthCheckService()->Shutdown(); }
+
   void shut_down(std::chrono::system_clock::time_point deadline) override {
-    server_->Shutdown(deadline);
+    if (doorman_) doorman_->close_door();
+    const auto closed = std::async(std::launch::async, [=, this] { server_->Shutdown(deadline); });
+    // gRPC waits for each client to answer a ping, which an idle one may not read for seconds.
+    for (bool was_idle = false; closed.wait_for(kLastWords) != std::future_status::ready;) {
+      const bool idle = calls_.use_count() == 1;
+      if (std::exchange(was_idle, idle) && idle) grpc_server_cancel_all_calls(server_->c_server());
+    }
   }
 
  private:
+  /// Time for the last answers to leave.
+  static constexpr std::chrono::milliseconds kLastWords{50};
+
+  void start_for_tenants(grpc::ServerBuilder& builder, const Endpoint& address) {
+    std::optional<ListeningSockets> listening = listen_on(address);
+    if (!listening) return;
+    port_ = listening->port;
+    doorman_.emplace(core_.context.config.limits, core_.context.counters);
+    tenant_services_.emplace(reception_.emplace(core_, *doorman_, calls_));
+    for (MethodTable& table : tenant_services_->tables()) builder.RegisterService(&table);
+    // gRPC's own check comes no sooner than `parse`, and gives no reason.
+    builder.SetMaxReceiveMessageSize(-1);
+    const std::shared_ptr acceptor = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
+    server_ = builder.BuildAndStart();
+    if (!server_) return;
+    doorman_->open_door(*std::move(listening), [acceptor](int listener, int connection) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+      parameters.listener_fd = listener;
+      parameters.fd = connection;
+      acceptor->HandleNewConnection(&parameters);
+    });
+  }
+
+  void start_for_operator(grpc::ServerBuilder& builder, const Endpoint& address) {
+    services_.push_back(std::make_unique<DirectoryRpc>(core_, true));
+    services_.push_back(std::make_unique<AdminRpc>(core_));
+    for (const auto& service : services_) builder.RegisterService(service.get());
+    builder.SetMaxReceiveMessageSize(static_cast<int>(core_.context.config.limits.request_bytes()));
+    // An interceptor slows every message, which only the operator's calls can afford.
+    std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> ticketing;
+    ticketing.push_back(std::make_unique<Ticketing>(calls_));
+    builder.experimental().SetInterceptorCreators(std::move(ticketing));
+    builder.AddListeningPort(address.to_string(), credentials_, &port_);
+    server_ = builder.BuildAndStart();
+  }
+
+  const Services core_;
+  const CallTicket calls_ = std::make_shared<char>();
   std::shared_ptr<grpc::ServerCredentials> credentials_;
+  std::optional<Doorman> doorman_;
+  std::optional<Reception> reception_;
+  std::optional<TenantServices> tenant_services_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   int port_ = 0;
+  bool healthy_ = true;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<v1::DirectoryService::Stub> self_;
 };

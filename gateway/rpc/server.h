@@ -24,7 +24,10 @@ class RpcServer {
   /// Call it, on any one server, more than once a second. After a second with nothing to do, gRPC
   /// 1.51's callback threads all sleep for 100 ms, which the first message after a lull would feel.
   virtual void keep_awake() = 0;
-  /// Makes health checks answer NOT_SERVING.
+  /// Makes health checks answer NOT_SERVING for as long as the store takes no writes. Call it as
+  /// often.
+  virtual void follow_health() = 0;
+  /// Makes health checks answer NOT_SERVING for good.
   virtual void announce_drain() = 0;
   /// Takes no more calls, and waits for the running ones, which it cancels at `deadline`.
   virtual void shut_down(std::chrono::system_clock::time_point deadline) = 0;

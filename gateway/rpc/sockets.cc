@@ -87,8 +87,9 @@ Descriptor::~Descriptor() {
 std::optional<ListeningSockets> listen_on(const Endpoint& address) {
   ListeningSockets listening{.port = address.port};
   // Either wildcard means both IPv6 and IPv4, where the machine has both.
-  const std::vector<std::string> addresses =
-      address.is_wildcard() ? std::vector<std::string>{"::", "0.0.0.0"} : addresses_of(address.host);
+  const std::vector<std::string> addresses = address.is_wildcard()
+                                                 ? std::vector<std::string>{"::", "0.0.0.0"}
+                                                 : addresses_of(address.host);
   for (const std::string& one : addresses) {
     const int error = add_listener(one, listening);
     if (error == EADDRINUSE) return std::nullopt;
@@ -105,7 +106,7 @@ std::optional<LentSocket::Accepted> LentSocket::accept_from(const Descriptor& li
                          SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (fd < 0) return std::nullopt;
   set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-  struct stat file {};
+  struct stat file{};
   fstat(fd, &file);
 
   auto [host, port] = numeric(address, size);
@@ -115,7 +116,7 @@ std::optional<LentSocket::Accepted> LentSocket::accept_from(const Descriptor& li
 }
 
 bool LentSocket::is_same_file(int fd) const {
-  struct stat file {};
+  struct stat file{};
   return fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode) && file.st_ino == inode_;
 }
 

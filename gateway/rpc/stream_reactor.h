@@ -15,6 +15,39 @@ namespace smgate::gateway {
 using RawReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
 using RawWriter = grpc::ServerWriteReactor<grpc::ByteBuffer>;
 
+/// Each call keeps a copy until it has ended, so the copies count the calls.
+using CallTicket = std::shared_ptr<const void>;
+
+/// What a listener holds a call to.
+struct Terms {
+  CallTicket ticket;
+  size_t max_request_bytes = SIZE_MAX;
+  std::function<void()> on_success{};  ///< Of a stream, just before its client learns of it.
+};
+
+inline Status parse(grpc::ByteBuffer& bytes, size_t max_bytes, google::protobuf::Message& request) {
+  if (const size_t size = bytes.Length(); size > max_bytes) {
+    bytes.Clear();
+    return reason::kTooLarge("The request has " + std::to_string(size) +
+                             " bytes, and the limit is " + std::to_string(max_bytes) + ".");
+  }
+  const bool parsed =
+      grpc::SerializationTraits<google::protobuf::Message>::Deserialize(&bytes, &request).ok();
+  bytes.Clear();
+  if (parsed) return {};
+  return reason::kBadRequest("The request is not a valid " + request.GetTypeName() +
+                             "; its text fields must be UTF-8.");
+}
+
+inline Status serialise(const google::protobuf::Message& response, grpc::ByteBuffer& bytes) {
+  bool owned = false;
+  if (grpc::SerializationTraits<google::protobuf::Message>::Serialize(response, &bytes, &owned)
+          .ok()) {
+    return {};
+  }
+  return reason::kTooLarge("A response was too large to send.");
+}
+
 /// Joins a gRPC stream to the core: all but the reading, which differs with the kind of call.
 ///
 /// Lifetime: gRPC's claim on the reactor is `self_`, given up in OnDone; the core's is its
@@ -25,14 +58,11 @@ using RawWriter = grpc::ServerWriteReactor<grpc::ByteBuffer>;
 template <class Raw, class Request, class Response>
 class Responder : public Raw, public Outlet<Response> {
  public:
-  explicit Responder(Call& call) : call_(call) {}
+  Responder(Call& call, Terms terms) : call_(call), terms_(std::move(terms)) {}
 
   void write(const Response& response, size_t credit) override {
     Outgoing outgoing{.credit = credit};
-    bool owned = false;
-    if (!grpc::SerializationTraits<Response>::Serialize(response, &outgoing.bytes, &owned).ok()) {
-      return abort(reason::kTooLarge("A response was too large to send."));
-    }
+    if (const Status made = serialise(response, outgoing.bytes); !made) return abort(made.error());
     const std::scoped_lock lock(mutex_);
     if (ending_) return;
     queue_.push_back(std::move(outgoing));
@@ -80,13 +110,8 @@ class Responder : public Raw, public Outlet<Response> {
   void pass_on(grpc::ByteBuffer& bytes) {
     const size_t wire_bytes = bytes.Length();
     Request request;
-    if (grpc::SerializationTraits<Request>::Deserialize(&bytes, &request).ok()) {
-      inlet_->on_request(std::move(request), wire_bytes);
-    } else {
-      inlet_->on_input_end(reason::kBadRequest("The request is not a valid " +
-                                               request.GetTypeName() +
-                                               "; its text fields must be UTF-8."));
-    }
+    const Status parsed = parse(bytes, terms_.max_request_bytes, request);
+    parsed ? inlet_->on_request(std::move(request), wire_bytes) : inlet_->on_input_end(parsed);
   }
 
   void pass_on_end() { inlet_->on_input_end({}); }
@@ -115,6 +140,7 @@ class Responder : public Raw, public Outlet<Response> {
 
   void OnDone() override {
     const auto keep_alive = std::move(self_);
+    terms_.ticket.reset();
     if (inlet_) std::exchange(inlet_, nullptr)->on_end();
   }
 
@@ -127,11 +153,13 @@ class Responder : public Raw, public Outlet<Response> {
       this->StartWrite(&writing_->bytes);
     } else if (ending_) {
       finished_ = true;
+      if (ending_->ok() && terms_.on_success) terms_.on_success();
       this->Finish(to_grpc(call_, *ending_));
     }
   }
 
   Call& call_;
+  Terms terms_;
   std::shared_ptr<Responder> self_;
   InletPtr<Request> inlet_;
 
@@ -150,8 +178,8 @@ class StreamReactor final : public Responder<RawReactor, Request, Response> {
   using Responder<RawReactor, Request, Response>::Responder;
 
   template <class Open>
-  static RawReactor* serve(Call* call, Open open) {
-    const auto reactor = std::make_shared<StreamReactor>(*call);
+  static RawReactor* serve(Call* call, Terms terms, Open open) {
+    const auto reactor = std::make_shared<StreamReactor>(*call, std::move(terms));
     reactor->connect(reactor, open);
     return reactor.get();
   }
@@ -175,12 +203,38 @@ class WatchReactor final : public Responder<RawWriter, Request, Response> {
 
   template <class Open>
   static RawWriter* serve(Call* call, grpc::ByteBuffer request, Open open) {
-    const auto reactor = std::make_shared<WatchReactor>(*call);
+    const auto reactor = std::make_shared<WatchReactor>(*call, Terms());
     if (reactor->connect(reactor, open)) reactor->pass_on(request);
     return reactor.get();
   }
 
   void read_next() override {}
+};
+
+/// As WatchReactor, but the request is read only once the call has been taken.
+template <class Request, class Response>
+class LateWatchReactor final : public Responder<RawReactor, Request, Response> {
+ public:
+  using Responder<RawReactor, Request, Response>::Responder;
+
+  template <class Open>
+  static RawReactor* serve(Call* call, Terms terms, Open open) {
+    const auto reactor = std::make_shared<LateWatchReactor>(*call, std::move(terms));
+    if (reactor->connect(reactor, open)) {
+      reactor->unless_ending([&] { reactor->StartRead(&reactor->incoming_); });
+    }
+    return reactor.get();
+  }
+
+  void read_next() override {}
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (ok) return this->pass_on(incoming_);
+    this->abort(reason::kBadRequest("The call ended without a request."));
+  }
+
+  grpc::ByteBuffer incoming_;
 };
 
 }  // namespace smgate::gateway

@@ -12,8 +12,9 @@ constexpr size_t kMostIncidents = 1024;
 
 Error refusal_after(const rocksdb::Status& cause) {
   if (cause.IsNoSpace()) {
-    return reason::kDiskFull("The gateway's disk is full, so it stores nothing until space is freed.",
-                             std::chrono::seconds(1));
+    return reason::kDiskFull(
+        "The gateway's disk is full, so it stores nothing until space is freed.",
+        std::chrono::seconds(1));
   }
   return reason::kStoreFailed("The store takes no writes until its disk works again (" +
                                   cause.ToString() + "). Nothing was stored; retry.",

@@ -158,8 +158,9 @@ Status Database::connect(bool read_only) {
 
   rocksdb::DB* opened = nullptr;
   const rocksdb::Status status =
-      read_only ? rocksdb::DB::OpenForReadOnly(general, options_.folder, families, &families_, &opened)
-                : rocksdb::DB::Open(general, options_.folder, families, &families_, &opened);
+      read_only
+          ? rocksdb::DB::OpenForReadOnly(general, options_.folder, families, &families_, &opened)
+          : rocksdb::DB::Open(general, options_.folder, families, &families_, &opened);
   db_.reset(opened);
   if (!status.ok()) return open_error(options_, status);
   return {};
@@ -176,7 +177,8 @@ void Database::disconnect() {
 Status Database::reopen() {
   const std::unique_lock shut = gate_.shut(std::chrono::seconds(1));
   if (!shut) return reason::kStoreFailed("The store is too busy to be reopened; trying again.");
-  const std::optional last_good = db_ ? std::optional(db_->GetLatestSequenceNumber()) : std::nullopt;
+  const std::optional last_good =
+      db_ ? std::optional(db_->GetLatestSequenceNumber()) : std::nullopt;
   disconnect();
   if (last_good) failed_write_ = std::make_unique<FailedWriteFilter>(*last_good);
   Status reopened = connect(false);

@@ -55,8 +55,8 @@ class Database {
   Result<uint64_t> number(ByteView key) const;
 
   using Visitor = std::function<Status(ByteView rest_of_key, ByteView value)>;
-  /// Of at most `count` keys, from the whole key `first` if there is one. It needs a hold. A damaged
-  /// table that is in the way is salvaged first.
+  /// Of at most `count` keys, from the whole key `first` if there is one. It needs a hold. A
+  /// damaged table that is in the way is salvaged first.
   Status scan(Family* family, ByteView prefix, const Visitor& visit, ByteView first = {},
               size_t count = SIZE_MAX) const;
 

@@ -27,7 +27,9 @@ inline Bytes head(TenantId tenant) {
 
 inline Bytes version(TenantId tenant) { return ByteWriter().u8('V').u64(number_of(tenant)).take(); }
 
-inline Bytes records(TenantId tenant) { return ByteWriter().u8(kRecordPrefix).u64(number_of(tenant)).take(); }
+inline Bytes records(TenantId tenant) {
+  return ByteWriter().u8(kRecordPrefix).u64(number_of(tenant)).take();
+}
 
 inline Bytes records(TenantId tenant, RecordKind kind) {
   return ByteWriter().raw(records(tenant)).u8(static_cast<uint8_t>(kind)).take();

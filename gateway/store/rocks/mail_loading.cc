@@ -39,9 +39,10 @@ Status RocksMail::load() {
   SMGATE_ASSIGN(const bool sound, load_index());
   SMGATE_ASSIGN(const uint64_t has_gaps, database_.number(key::kReindex));
   if (sound && has_gaps == 0) return {};
-  database_.condition().report("damaged_index",
-                               "Part of the index of mail is damaged. Starting the gateway rebuilds "
-                               "it, and acknowledged mail may then be delivered again");
+  database_.condition().report(
+      "damaged_index",
+      "Part of the index of mail is damaged. Starting the gateway rebuilds "
+      "it, and acknowledged mail may then be delivered again");
   if (database_.options().read_only) return {};
   SMGATE_TRY(reindex(database_));
   for (auto& [tenant, mail] : tenants_) mail.index = {};

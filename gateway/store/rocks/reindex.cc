@@ -30,7 +30,8 @@ std::optional<Bundle> manifest_for(ByteView letters) {
   Bundle bundle{picked->front().letter->accepted_at};
   for (const auto& [letter, placements] : *picked) {
     const size_t next = bundle.slots.size();
-    if (placements.front().slot < next || !std::ranges::is_sorted(placements, {}, &Placement::slot)) {
+    if (placements.front().slot < next ||
+        !std::ranges::is_sorted(placements, {}, &Placement::slot)) {
       return std::nullopt;
     }
     std::vector<Bundle::Slot> slots(placements.back().slot + 1 - next);
@@ -42,9 +43,9 @@ std::optional<Bundle> manifest_for(ByteView letters) {
     append_letter(stored, *letter, placements);
     const size_t shared = letter->cover.size() + letter->body.size();
     const size_t delivery = shared + (stored.size() - shared) / placements.size();
-    bundle.add({letter->expires_at, static_cast<uint32_t>(stored.size()),
-                static_cast<uint32_t>(delivery)},
-               slots);
+    bundle.add(
+        {letter->expires_at, static_cast<uint32_t>(stored.size()), static_cast<uint32_t>(delivery)},
+        slots);
   }
   return bundle;
 }
@@ -56,7 +57,7 @@ Status reindex(const Database& database) {
   std::map<Bytes, Facets> indexed;  // By the bundle's key.
   std::set<Bytes> whole;
   SMGATE_TRY(database.scan(database.index(), {}, [&](ByteView index_key, ByteView value) {
-    const Bytes bundle_key = index_key.first(index_key.size() - 1).copy();
+    const Bytes bundle_key = ByteView(index_key.first(index_key.size() - 1)).copy();
     Facets& facets = indexed[bundle_key];
     if (key::Facet{index_key[index_key.size() - 1]} == key::Facet::kManifest) {
       facets.manifest = Bundle::decode_manifest(value);
@@ -71,7 +72,8 @@ Status reindex(const Database& database) {
     return bundle_key + static_cast<char>(facet);
   };
   for (auto& [bundle_key, facets] : indexed) {
-    if (facets.manifest && (!facets.progress || facets.manifest->progress.decode(*facets.progress))) {
+    if (facets.manifest &&
+        (!facets.progress || facets.manifest->progress.decode(*facets.progress))) {
       whole.insert(bundle_key);
     } else {
       batch.Delete(database.index(), key_of(bundle_key, key::Facet::kManifest));
@@ -95,7 +97,8 @@ Status reindex(const Database& database) {
     for (size_t slot = 0; slot < bundle->slots.size(); ++slot) {
       if (bundle->slots[slot].mailbox == MailboxId{}) progress.done[slot] = true;
     }
-    batch.Put(database.index(), key_of(bundle_key, key::Facet::kManifest), bundle->encode_manifest());
+    batch.Put(database.index(), key_of(bundle_key, key::Facet::kManifest),
+              bundle->encode_manifest());
     batch.Put(database.index(), key_of(bundle_key, key::Facet::kProgress), progress.encode());
     return Status();
   }));

@@ -45,8 +45,8 @@ class RocksMail final : public MailStore {
     std::mutex mutex;
     MailIndex index;
     const MailPlan* writing = nullptr;  ///< May be on disk, and is not yet in `index`.
-    std::atomic<Sequence> head = 0;  ///< Of what is on disk.
-    Sequence numbered = 0;           ///< Ahead of `head` after a write whose outcome is unknown.
+    std::atomic<Sequence> head = 0;     ///< Of what is on disk.
+    Sequence numbered = 0;              ///< Ahead of `head` after a write whose outcome is unknown.
     Sequence sweep_from = 0;
   };
 

@@ -90,7 +90,8 @@ class Salvage {
   std::vector<Table> tables() const {
     std::vector<Table> all;
     db_.GetLiveFilesMetaData(&all);
-    std::erase_if(all, [&](const Table& one) { return one.column_family_name != family_->GetName(); });
+    std::erase_if(all,
+                  [&](const Table& one) { return one.column_family_name != family_->GetName(); });
     return all;
   }
 
@@ -146,8 +147,9 @@ class Salvage {
     const auto pass = [](ByteView /*key*/, ByteView /*value*/) { return Status(); };
     return walk(table, span, pass, [](const Gap& gap) -> Status {
       if (is_tenants_record(gap.after) && is_tenants_record(gap.before)) return {};
-      return reason::kDamaged("It may have held the gateway's own keys or counters; restore the "
-                              "store from a backup.");
+      return reason::kDamaged(
+          "It may have held the gateway's own keys or counters; restore the "
+          "store from a backup.");
     });
   }
 

@@ -13,6 +13,7 @@ namespace smgate::gateway::rocks {
 /// What a damaged block held is unknown, and older tables may have earlier values of its keys. Mail
 /// falls back on those, at worst to be delivered again. A record never does, since the change that
 /// was lost may have been a revocation: it is dropped.
-Status salvage(const Database& database, const std::string& table, const std::stop_token& stop = {});
+Status salvage(const Database& database, const std::string& table,
+               const std::stop_token& stop = {});
 
 }  // namespace smgate::gateway::rocks

@@ -124,7 +124,7 @@ TEST_F(Rpc, MalformedAndOversizedRequestsAreRefusedByName) {
   const std::string submit = "/smgate.v1.RelayService/Submit";
   EXPECT_EQ(call_public(submit, "\xff\xff", token).reason, "BAD_REQUEST");
   EXPECT_EQ(call_public("/smgate.v1.LoginService/Login", "\xff\xff").reason, "BAD_REQUEST");
-  EXPECT_EQ(call_public(submit, Bytes((8 << 20) + 1, '\0'), token).code, grpc::RESOURCE_EXHAUSTED);
+  EXPECT_EQ(call_public(submit, Bytes((8 << 20) + 1, '\0'), token).reason, "TOO_LARGE");
   EXPECT_EQ(call_public(submit, "", token).code, grpc::OK);
 }
 

@@ -53,7 +53,7 @@ TEST_F(RocksStore, AFailedSyncIsAnUnknownOutcomeAndReadingGoesOn) {
   submit(letter(1, "before", {kAnn}));
   disk.fail_syncs = true;
   EXPECT_TRUE(failed_with(commit({letter(2, "during", {kAnn})}), reason::kOutcomeUnknown));
-  EXPECT_TRUE(failed_with(commit({letter(2, "during", {kAnn})}), reason::kOutcomeUnknown));
+  EXPECT_TRUE(failed_with(commit({letter(2, "during", {kAnn})}), reason::kStoreFailed));
   EXPECT_EQ(bodies(kAnn), Texts{"before"});
   disk.fail_syncs = false;
   reopen();
