@@ -11,6 +11,8 @@ smgate_proto_library(smgate_news ROOT ${PROJECT_SOURCE_DIR} FILES gateway/cluste
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc cluster/*.cc config/*.cc custody/*.cc
      directory/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
+file(GLOB tuning CONFIGURE_DEPENDS tuning/*.cc)
+list(APPEND sources ${tuning} app/scratch_gateway.cc)
 add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc app/vitals.cc)
 target_link_libraries(
   smgate_core

@@ -1,6 +1,7 @@
 #include "gateway/app/core.h"
 
 #include "base/reasons.h"
+#include "gateway/app/scratch_gateway.h"
 #include "gateway/app/vitals.h"
 #include "gateway/telemetry/process.h"
 #include "gateway/tuning/tuning.h"
@@ -51,15 +52,18 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       scrub_(context_, tenants_),
       retention_(context_, tenants_, relay_),
       cluster_(context_, deployment_, identity_, tenants_, relay_),
-      monitor_(counters_, [this] { return vitals(); }) {
+      monitor_(counters_, [this] { return vitals(); }),
+      tuning_(std::make_unique<Tuning>(context_, workers_, monitor_, open_scratch_gateway)) {
   const Rule reading{kAnyRole, Pool::kReader, Audit::kIfRefused};
   methods_.add(reading, monitor_, &Monitor::get_status);
   methods_.add(reading, monitor_, &Monitor::get_history);
+  tuning_->add_to(methods_);
 }
 
 Core::~Core() {
   // Each of these may wait for the ones after it, and never for one before.
   cluster_.stop();
+  tuning_->tuner().stop();
   porters_.stop();
   backroom_.stop();
   clerks_.stop();
@@ -76,6 +80,7 @@ Status Core::load() {
         "The master key does not open this store. Put back the key that it was created with.");
   }
   SMGATE_TRY(tenants_.load());
+  tuning_->load();
 
   cluster_.start();
   watch();
@@ -102,6 +107,7 @@ Vitals Core::vitals() const {
 
 void Core::drain() {
   draining_ = true;
+  tuning_->tuner().cancel(0);
   logins_.drain();
   relay_.drain();
 }

@@ -29,6 +29,10 @@ smgate_test(kvrocks_test SOURCES ${kvrocks_tests} LABEL cluster
 smgate_test(telemetry_test SOURCES telemetry/figures_test.cc telemetry/monitor_test.cc
             LIBRARIES smgate_test_rig GTest::gmock)
 
+smgate_test(tuning_test
+  SOURCES tuning/auto_tune_test.cc tuning/search_test.cc tuning/settings_test.cc
+  LIBRARIES smgate_test_rig)
+
 if(SMGATE_GRPC)
   smgate_test(gateway_rpc_test SOURCES rpc/authorisation_test.cc rpc/rpc_test.cc
               LIBRARIES smgate_test_gateway smgate_proto_grpc)

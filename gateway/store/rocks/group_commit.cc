@@ -22,7 +22,16 @@ GroupCommit::~GroupCommit() {
 void GroupCommit::append(Change change) {
   {
     const std::scoped_lock lock(mutex_);
+    if (waiting_.empty()) waiting_since_ = std::chrono::steady_clock::now();
     waiting_.push_back(std::move(change));
+  }
+  wake_.notify_one();
+}
+
+void GroupCommit::set_window(std::chrono::microseconds window) {
+  {
+    const std::scoped_lock lock(mutex_);
+    window_ = window;
   }
   wake_.notify_one();
 }
@@ -37,6 +46,9 @@ void GroupCommit::run() {
 std::vector<GroupCommit::Change> GroupCommit::take_group() {
   std::unique_lock lock(mutex_);
   wake_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+  while (!stopping_ && std::chrono::steady_clock::now() < waiting_since_ + window_) {
+    wake_.wait_until(lock, waiting_since_ + window_);
+  }
   std::vector<Change> group;
   std::deque<Change> later;
   std::unordered_set<TenantId> tenants;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -11,7 +12,7 @@
 namespace smgate::gateway::rocks {
 
 /// The store's only writer. Its thread takes what is waiting, writes it with one sync, and goes
-/// again; there is no timer. Thread-safe.
+/// again. Thread-safe.
 class GroupCommit {
  public:
   struct Change {
@@ -30,6 +31,10 @@ class GroupCommit {
   /// Both of the change's functions run on the commit thread.
   void append(Change change);
 
+  /// Has a group wait for more changes until its first is so old. With none, a lone change goes at
+  /// once.
+  void set_window(std::chrono::microseconds window);
+
   /// Refuses the tenant's changes from now on. Call it on the commit thread.
   void retire(TenantId tenant) { retired_.insert(tenant); }
 
@@ -42,8 +47,10 @@ class GroupCommit {
   rocksdb::WriteBatch batch_;             ///< The commit thread's; kept for its buffer.
   std::unordered_set<TenantId> retired_;  ///< The commit thread's.
 
-  std::mutex mutex_;  ///< Guards the two below.
+  std::mutex mutex_;  ///< Guards the four below.
   std::deque<Change> waiting_;
+  std::chrono::steady_clock::time_point waiting_since_;
+  std::chrono::microseconds window_{};
   bool stopping_ = false;
   std::condition_variable wake_;
 

@@ -144,7 +144,7 @@ Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& ba
   for (const Submission& submission : batch.submissions) {
     const auto& [letter, fingerprint, sent_at, attachments] = submission;
     Verdict& verdict = result.submissions.emplace_back();
-    if (const auto found = known.find(letter->id); found != known.end()) {
+    if (const auto found = known.find(letter->id); found != known.end() && !allow_replays_) {
       const KnownId& first = found->second;
       verdict = first.fingerprint == fingerprint
                     ? Verdict{Verdict::kDuplicate, first.accepted_at, first.skipped}

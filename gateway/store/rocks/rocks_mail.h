@@ -12,8 +12,8 @@ namespace smgate::gateway::rocks {
 /// id; everything else is paid for each bundle.
 class RocksMail final : public MailStore {
  public:
-  RocksMail(Database& database, GroupCommit& commits, BlobCatalogue& blobs)
-      : database_(database), commits_(commits), blobs_(blobs) {}
+  RocksMail(Database& database, GroupCommit& commits, BlobCatalogue& blobs, bool allow_replays)
+      : database_(database), commits_(commits), blobs_(blobs), allow_replays_(allow_replays) {}
 
   /// Rebuilds the index. Call it first.
   Status load();
@@ -70,6 +70,7 @@ class RocksMail final : public MailStore {
   Database& database_;
   GroupCommit& commits_;
   BlobCatalogue& blobs_;
+  const bool allow_replays_;
   Time newest_send_time_{};   ///< Of any id ever stored. The commit thread's.
   mutable std::mutex mutex_;  ///< Guards the map, but not its values.
   mutable std::unordered_map<TenantId, TenantMail> tenants_;

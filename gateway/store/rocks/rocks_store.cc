@@ -17,7 +17,7 @@ class RocksStore final : public Store {
       : folder_(options.folder),
         database_(std::move(database)),
         commits_(std::in_place, *database_),
-        mail_(*database_, *commits_, catalogue_),
+        mail_(*database_, *commits_, catalogue_, options.allow_replays),
         records_(*database_, *commits_),
         blobs_(options, *database_, *commits_, catalogue_, mail_),
         reclaimer_(*database_) {}
@@ -47,6 +47,11 @@ class RocksStore final : public Store {
     }));
     SMGATE_TRY(blobs_.forget(tenant));
     return rocks::purge_files_of(*database_, tenant);
+  }
+
+  bool set_commit_window(std::chrono::microseconds window) override {
+    commits_->set_window(window);
+    return true;
   }
 
   uint64_t free_bytes() const override {

@@ -25,7 +25,7 @@ target_link_libraries(gpu_fixture INTERFACE smgate_engine OpenSSL::Crypto)
 add_dependencies(gpu_fixture smgate-gpu-host smgate-lab-host)
 
 smgate_test(gpu_test LABEL gpu
-  SOURCES check_test.cc crossover_test.cc pipeline_test.cc
+  SOURCES check_test.cc crossover_test.cc pipeline_test.cc retune_test.cc
   LIBRARIES gpu_fixture)
 
 add_dependencies(gpu_test smgate-gpu-bench)

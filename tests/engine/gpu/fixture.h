@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 
 #include <deque>
+#include <fstream>
 #include <thread>
 
 #include "base/file.h"
@@ -30,6 +31,16 @@ class HostRuntime {
   void heal() const { inject(""); }
   void record_copies() const { write("copied", ""); }
   Bytes copied() const { return must(read_file(folder() / "copied")); }
+  void record_launches() const { write("launched", ""); }
+  /// The blocks and the threads of each.
+  std::vector<std::pair<uint32_t, uint32_t>> launches() const {
+    std::vector<std::pair<uint32_t, uint32_t>> all;
+    std::ifstream file(folder() / "launched");
+    for (uint32_t blocks = 0, threads = 0; file >> blocks >> threads;) {
+      all.emplace_back(blocks, threads);
+    }
+    return all;
+  }
 
  private:
   void write(const std::string& name, const std::string& text) const {

@@ -3,6 +3,7 @@
 //   fault    "KIND [DEVICE [SPARED]]": the fault to inject, on one device or on all (-1), after
 //            letting so many chances go by. The kinds are the arguments of `strikes` below.
 //   copied   If it exists, every byte that is copied to a device is appended to it.
+//   launched If it exists, the blocks and the threads of each launch are appended to it.
 
 #include <cuda_runtime.h>
 #include <dlfcn.h>
@@ -240,6 +241,8 @@ cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
   const bool fits =
       grid.x != 0 && grid.y != 0 && grid.y <= 65'535 && block.x != 0 && block.x <= 1024;
   if (!fits || strikes("refuse_launches", stream->device)) return cudaErrorInvalidValue;
+  std::ofstream(beside_library("launched"), std::ios::in | std::ios::ate)
+      << grid.x << ' ' << block.x << '\n';
   return stream->add(
       std::bind_front(run_kernel, stream->device,
                       reinterpret_cast<smgate::engine::gpu::Kernel>(const_cast<void*>(kernel)),
