@@ -12,6 +12,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/completion.h"
 #include "tools/cli/crypto_command_line.h"
+#include "tools/cli/tune_command_line.h"
 #include "tools/io/output.h"
 #include "tools/trial/demo.h"
 #include "tools/trial/load.h"
@@ -32,6 +33,7 @@ class CommandLine {
     add_demo();
     add_load();
     admin_.add_to(app_, std::bind_front(&CommandLine::add, this));
+    tune_.add_to(app_, std::bind_front(&CommandLine::add, this));
     add_enrol();
     add_trust();
     add_rotate();
@@ -261,6 +263,7 @@ class CommandLine {
   LoadOptions load_;
   AdminCommandLine admin_;
   CryptoCommandLine crypto_;
+  TuneCommandLine tune_;
   PartyArguments party_;
   std::string invitation_;
   TrustArguments trust_;
