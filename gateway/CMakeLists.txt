@@ -1,3 +1,4 @@
+find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(RocksDB CONFIG REQUIRED)
@@ -34,9 +35,20 @@ target_sources(smgate_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kvrocks_script.cc
 find_library(SMGATE_HIREDIS hiredis REQUIRED)
 target_link_libraries(smgate_core PRIVATE ${SMGATE_HIREDIS})
 
+find_library(SMGATE_ARGON2 argon2 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS audit/*.cc)
+target_sources(smgate_core PRIVATE ${sources})
+target_link_libraries(smgate_core PRIVATE ${SMGATE_ARGON2})
+
+add_library(smgate_http STATIC http/greeting.cc http/json_api.cc http/routes.cc http/server.cc)
+target_link_libraries(smgate_http PUBLIC smgate_core PRIVATE Boost::headers OpenSSL::SSL)
+set_source_files_properties(http/server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 if(SMGATE_GRPC)
   add_library(smgate_gateway STATIC app/serve.cc rpc/doorman.cc rpc/server.cc rpc/server_credentials.cc
               rpc/sockets.cc)
   target_link_libraries(smgate_gateway PUBLIC smgate_core
                         PRIVATE smgate_proto_grpc gRPC::grpc++_reflection)
+  target_sources(smgate_gateway PRIVATE app/admin_listener.cc rpc/admin_rpc.cc)
+  target_link_libraries(smgate_gateway PRIVATE smgate_http)
 endif()

@@ -1,6 +1,7 @@
 #include "gateway/admin/administration.h"
 
 #include "base/byte_io.h"
+#include "base/search.h"
 #include "envelope/header.h"
 #include "gateway/directory/paging.h"
 #include "gateway/telemetry/process.h"
@@ -17,6 +18,51 @@ v1::TokenInfo describe(const Grant& grant) {
   for (const std::string& user : grant.users) info.add_users(user);
   info.set_expires_at_ms(to_unix_ms(grant.expires_at));
   return info;
+}
+
+v1::TenantLimits describe(const Allowance& allowance) {
+  v1::TenantLimits limits;
+  limits.set_messages_per_second(allowance.rates.items);
+  limits.set_bytes_per_second(allowance.rates.bytes);
+  limits.set_max_stored_bytes(allowance.quota.stored_bytes);
+  limits.set_max_mailbox_depth(allowance.quota.mailbox_depth);
+  limits.set_retention_seconds(static_cast<uint32_t>(allowance.retention.count()));
+  return limits;
+}
+
+/// What they count against the quota, but for the few bytes of each reader.
+Result<uint64_t> attachment_bytes(TenantId tenant, const BlobStore& blobs) {
+  constexpr size_t kBlobsAtOnce = 1024;
+  uint64_t bytes = 0;
+  for (std::optional<BlobId> after;;) {
+    SMGATE_ASSIGN(const std::vector<Blob> page, blobs.list(tenant, after, kBlobsAtOnce));
+    for (const Blob& blob : page) bytes += blob.size + BlobStore::kBytesPerBlob;
+    if (page.size() < kBlobsAtOnce) return bytes;
+    after = page.back().id;
+  }
+}
+
+Result<v1::TenantUsage> usage_of(const Tenant& tenant, Store& store) {
+  v1::TenantUsage usage;
+  SMGATE_ASSIGN(const uint64_t attachments, attachment_bytes(tenant.id(), store.blobs()));
+  usage.set_stored_bytes(store.mail().stored_bytes(tenant.id()) + attachments);
+  usage.set_messages(tenant.messages_charged());
+  usage.set_bytes(tenant.bytes_charged());
+  SMGATE_ASSIGN(const std::vector<Depth> depths, store.mail().depths(tenant.id(), std::nullopt));
+  for (const Depth& depth : depths) {
+    usage.set_waiting_messages(usage.waiting_messages() + depth.messages);
+    usage.set_deepest_mailbox(std::max(usage.deepest_mailbox(), depth.messages));
+  }
+  tenant.directory().visit_after({}, [&](const User& user) {
+    if (!user.deleted) usage.set_users(usage.users() + 1);
+    for (const Device& device : user.devices) {
+      if (device.revoked) continue;
+      usage.set_devices(usage.devices() + 1);
+      if (device.gateway_custody) usage.set_held_devices(usage.held_devices() + 1);
+    }
+    return true;
+  });
+  return usage;
 }
 
 /// Zero, which no token has, unless `text` is an id.
@@ -66,10 +112,21 @@ Result<v1::ListTenantsResponse> Administration::list_tenants(
   // Without the store, the list as it was is still of use.
   if (context_.store.health()) static_cast<void>(tenants_.catch_up());
   v1::ListTenantsResponse response;
-  for (const TenantRef& tenant : tenants_.list_after(page.after, page.size + 1)) {
+  for (const TenantRef& tenant : tenants_.list_after(page.after)) {
+    if (!mentions(tenant->name(), request.search())) continue;
     if (!page.add(tenant->settings(), *response.mutable_tenants())) break;
   }
   if (page.is_full) response.set_next_page_token(to_hex(response.tenants().rbegin()->name()));
+  return response;
+}
+
+Result<v1::GetTenantResponse> Administration::get_tenant(
+    const v1::GetTenantRequest& request) const {
+  SMGATE_ASSIGN(const TenantRef tenant, tenants_.fetch(request.name()));
+  v1::GetTenantResponse response;
+  *response.mutable_tenant() = tenant->settings();
+  *response.mutable_limits_in_force() = describe(tenant->allowance());
+  SMGATE_ASSIGN(*response.mutable_usage(), usage_of(*tenant, context_.store));
   return response;
 }
 

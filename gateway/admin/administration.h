@@ -4,7 +4,7 @@
 
 namespace smgate::gateway {
 
-/// What the operator can do. The caller has been authenticated. Thread-safe. Calls that change
+/// The rules of AdminService. The caller's role has been checked. Thread-safe. Calls that change
 /// anything block.
 class Administration {
  public:
@@ -14,6 +14,7 @@ class Administration {
 
   Result<v1::CreateTenantResponse> create_tenant(const v1::CreateTenantRequest& request) const;
   Result<v1::ListTenantsResponse> list_tenants(const v1::ListTenantsRequest& request) const;
+  Result<v1::GetTenantResponse> get_tenant(const v1::GetTenantRequest& request) const;
   Result<v1::UpdateTenantResponse> update_tenant(const v1::UpdateTenantRequest& request) const;
   Result<v1::DeleteTenantResponse> delete_tenant(const v1::DeleteTenantRequest& request) const;
   Result<v1::CreateTokenResponse> create_token(const v1::CreateTokenRequest& request) const;

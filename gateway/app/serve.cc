@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "base/file.h"
-#include "gateway/app/core.h"
+#include "gateway/app/admin_listener.h"
 #include "gateway/app/data_folder.h"
 #include "gateway/app/tls.h"
 #include "gateway/config/tunables.h"
@@ -86,7 +86,7 @@ TlsSource unchanging(const TlsIdentity& identity) {
 /// Both listeners, serving the core.
 class Listeners {
  public:
-  Status start(Core& core) {
+  Status start(Core& core, const DataKey& key) {
     const Services services = core.services();
     const Config& config = services.context.config;
     const Config::Server& server = config.server;
@@ -104,20 +104,20 @@ class Listeners {
       core.identity().set_front({contact_for(addresses, shown.root), shown.certificate_hashes});
     };
     announce();
-    SMGATE_ASSIGN(tenants_, RpcServer::start(services, RpcServer::Audience::kTenants, server.listen,
-                                             unchanging(shown.identity)));
+    SMGATE_ASSIGN(tenants_, RpcServer::start(services, server.listen, unchanging(shown.identity)));
     if (addresses.front().port == 0) addresses.front().port = tenants_->port();
     announce();
     core.identity().set_gateway_name(Endpoint{host_name(), tenants_->port()}.to_string());
     core.cluster().introduce();
-    SMGATE_ASSIGN(operator_, RpcServer::start(services, RpcServer::Audience::kOperator,
-                                              server.admin_listen, unchanging(own.identity)));
+    SMGATE_ASSIGN(operator_, AdminListener::start(core, key, unchanging(own.identity),
+                                                  unchanging(own.identity)));
     admin.port = operator_->port();
 
     SMGATE_TRY(write_operator_file(server.data, core.identity(), contact_for({admin}, own.root)));
+    const std::string welcome = operator_->welcome(admin);
     std::cout << "smgate is ready on " << Endpoint{server.listen.host, tenants_->port()}.to_string()
               << " (admin " << admin.to_string() << ", data " << server.data.string() << ")\n"
-              << std::flush;
+              << welcome << std::flush;
     return {};
   }
 
@@ -162,7 +162,7 @@ class Listeners {
   }
 
   std::unique_ptr<RpcServer> tenants_;
-  std::unique_ptr<RpcServer> operator_;
+  std::unique_ptr<AdminListener> operator_;
 };
 
 /// On a thread of its own, since a long sweep must not hold up the watch.
@@ -201,7 +201,7 @@ Status serve(const ServeOptions& options) {
   SMGATE_ASSIGN(auto core, Core::open(config, engine, std::move(folder.store), folder.master_key));
   {
     Listeners listeners;
-    SMGATE_TRY(listeners.start(*core));
+    SMGATE_TRY(listeners.start(*core, folder.master_key));
     keep_house_until(signals, *core, listeners);
     log::info("Draining");
     listeners.drain(*core);

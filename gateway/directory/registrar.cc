@@ -2,6 +2,7 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "base/search.h"
 #include "envelope/header.h"
 #include "gateway/directory/paging.h"
 #include "gateway/directory/response_room.h"
@@ -50,9 +51,25 @@ Result<v1::ListUsersResponse> Registrar::list_users(const Caller& caller,
                                                     const v1::ListUsersRequest& request) const {
   SMGATE_ASSIGN(Page page, page_of(request));
   v1::ListUsersResponse response;
+  const Time now = context_.now();
+  const auto is_sought = [&](const Device& device) {
+    return mentions(device.address.device(), request.search());
+  };
   caller.tenant->directory().visit_after(page.after, [&](const User& user) {
-    return user.deleted || !caller.may_manage(user.id) ||
-           page.add(user.to_proto(), *response.mutable_users());
+    if (user.deleted || !caller.may_manage(user.id)) return true;
+    if (!mentions(user.id, request.search()) && std::ranges::none_of(user.devices, is_sought)) {
+      return true;
+    }
+    if (!page.add(user.to_proto(), *response.mutable_users())) return false;
+    for (const PendingInvitation& pending : user.invitations) {
+      if (pending.expires_at <= now) continue;
+      v1::OpenInvitation& invitation = *response.add_invitations();
+      invitation.mutable_device()->set_user(user.id);
+      invitation.mutable_device()->set_device(pending.device);
+      invitation.set_expires_at_ms(to_unix_ms(pending.expires_at));
+      page.bytes += invitation.ByteSizeLong();
+    }
+    return true;
   });
   if (page.is_full) response.set_next_page_token(to_hex(response.users().rbegin()->id()));
   return response;

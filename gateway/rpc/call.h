@@ -13,7 +13,6 @@
 namespace smgate::gateway {
 
 using Call = grpc::CallbackServerContext;
-using Unary = grpc::ServerUnaryReactor;
 
 /// Empty if the call has none.
 inline std::string_view metadata_of(const Call& call, const char* key) {
@@ -52,23 +51,6 @@ inline void perform(const Caller& caller, BlockingPool& pool, const std::functio
   const auto run = [=] { return caller.perform(system_time, work); };
   const TenantId queue = caller.is_operator() ? kDeployment : caller.tenant->id();
   if (!pool.try_post(queue, [=] { done(run()); })) done(overloaded("calls waiting"));
-}
-
-/// Answers a unary call: with the refusal of `caller`, or else with what `work(*caller)` gives on
-/// `pool`.
-template <class Response, class Work>
-grpc::ServerUnaryReactor* answer(Call* call, const Result<Caller>& caller, BlockingPool& pool,
-                                 Response* response, Work work) {
-  grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
-  const auto finish = [call, reactor](const Status& status) {
-    reactor->Finish(to_grpc(*call, status));
-  };
-  const auto run = [=]() -> Status {
-    SMGATE_ASSIGN(*response, Result<Response>(work(*caller)));
-    return {};
-  };
-  caller ? perform(*caller, pool, run, finish) : finish(caller.error());
-  return reactor;
 }
 
 }  // namespace smgate::gateway

@@ -11,14 +11,16 @@
 #include <future>
 
 #include "gateway/rpc/admin_rpc.h"
-#include "gateway/rpc/directory_rpc.h"
 #include "gateway/rpc/server_credentials.h"
 #include "gateway/rpc/tenant_services.h"
+#include "smgate/v1/directory.grpc.pb.h"
 
 namespace smgate::gateway {
 namespace {
 
 constexpr Reason kCannotListen{Code::kFailedPrecondition, "CANNOT_LISTEN"};
+
+std::once_flag libraries_set_up;
 
 /// Any stranger can make the libraries log an error, by failing a handshake or sending rubbish, so
 /// their lines are for debugging only.
@@ -79,13 +81,16 @@ class Ticketing final : public grpc::experimental::ServerInterceptorFactoryInter
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(const Services& core, Audience audience, const Endpoint& address, const TlsSource& tls)
+  GrpcServer(const Services& core, const Endpoint& address, const TlsSource& tls)
       : core_(core), credentials_(reloading_credentials(tls)) {
     grpc::ServerBuilder builder;
-    configure(builder, core.context.config);
-    audience == Audience::kOperator ? start_for_operator(builder, address)
-                                    : start_for_tenants(builder, address);
-    if (server_) self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
+    start_for_tenants(builder, address);
+  }
+
+  GrpcServer(const Services& core, AdminApi& api, const TlsSource& tls)
+      : core_(core), credentials_(reloading_credentials(tls)), services_(admin_services(core, api)) {
+    grpc::ServerBuilder builder;
+    start_for_admin(builder);
   }
 
   ~GrpcServer() override {
@@ -94,6 +99,12 @@ class GrpcServer final : public RpcServer {
 
   bool is_listening() const { return server_ != nullptr; }
   uint16_t port() const override { return static_cast<uint16_t>(port_); }
+  void adopt(int listener, int socket) override {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = listener;
+    parameters.fd = socket;
+    acceptor_->HandleNewConnection(&parameters);
+  }
   void keep_awake() override {
     grpc::ClientContext call;
     call.set_deadline(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
@@ -128,37 +139,36 @@ class GrpcServer final : public RpcServer {
     port_ = listening->port;
     doorman_.emplace(core_.context.config.limits, core_.context.counters);
     tenant_services_.emplace(reception_.emplace(core_, *doorman_, calls_));
-    for (MethodTable& table : tenant_services_->tables()) builder.RegisterService(&table);
+    for (RawService& table : tenant_services_->tables()) builder.RegisterService(&table);
     // gRPC's own check comes no sooner than `parse`, and gives no reason.
     builder.SetMaxReceiveMessageSize(-1);
-    const std::shared_ptr acceptor = builder.experimental().AddExternalConnectionAcceptor(
-        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
-    server_ = builder.BuildAndStart();
+    build(builder);
     if (!server_) return;
-    doorman_->open_door(*std::move(listening), [acceptor](int listener, int connection) {
-      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
-      parameters.listener_fd = listener;
-      parameters.fd = connection;
-      acceptor->HandleNewConnection(&parameters);
-    });
+    doorman_->open_door(*std::move(listening), std::bind_front(&GrpcServer::adopt, this));
   }
 
-  void start_for_operator(grpc::ServerBuilder& builder, const Endpoint& address) {
-    services_.push_back(std::make_unique<DirectoryRpc>(core_, true));
-    services_.push_back(std::make_unique<AdminRpc>(core_));
+  void start_for_admin(grpc::ServerBuilder& builder) {
     for (const auto& service : services_) builder.RegisterService(service.get());
     builder.SetMaxReceiveMessageSize(static_cast<int>(core_.context.config.limits.request_bytes()));
     // An interceptor slows every message, which only the operator's calls can afford.
     std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> ticketing;
     ticketing.push_back(std::make_unique<Ticketing>(calls_));
     builder.experimental().SetInterceptorCreators(std::move(ticketing));
-    builder.AddListeningPort(address.to_string(), credentials_, &port_);
+    build(builder);
+  }
+
+  void build(grpc::ServerBuilder& builder) {
+    configure(builder, core_.context.config);
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     server_ = builder.BuildAndStart();
+    if (server_) self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
   }
 
   const Services core_;
   const CallTicket calls_ = std::make_shared<char>();
   std::shared_ptr<grpc::ServerCredentials> credentials_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::optional<Doorman> doorman_;
   std::optional<Reception> reception_;
   std::optional<TenantServices> tenant_services_;
@@ -171,16 +181,22 @@ class GrpcServer final : public RpcServer {
 
 }  // namespace
 
-Result<std::unique_ptr<RpcServer>> RpcServer::start(const Services& services, Audience audience,
+Result<std::unique_ptr<RpcServer>> RpcServer::start(const Services& services,
                                                     const Endpoint& address, const TlsSource& tls) {
-  static std::once_flag once;
-  std::call_once(once, set_up_libraries);
-  auto server = std::make_unique<GrpcServer>(services, audience, address, tls);
+  std::call_once(libraries_set_up, set_up_libraries);
+  auto server = std::make_unique<GrpcServer>(services, address, tls);
   if (server->is_listening()) return server;
   return kCannotListen("Cannot listen on " + address.to_string() +
                        ": the port is in use or needs privileges, or the host is not this machine. "
-                       "Choose another with " +
-                       (audience == Audience::kOperator ? "--admin-listen." : "--listen."));
+                       "Choose another with --listen.");
+}
+
+Result<std::unique_ptr<RpcServer>> RpcServer::start_for_admin(const Services& services,
+                                                              AdminApi& api, const TlsSource& tls) {
+  std::call_once(libraries_set_up, set_up_libraries);
+  auto server = std::make_unique<GrpcServer>(services, api, tls);
+  if (server->is_listening()) return server;
+  return kCannotListen("gRPC cannot serve the admin address.");
 }
 
 }  // namespace smgate::gateway

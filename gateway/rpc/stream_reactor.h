@@ -13,7 +13,6 @@ namespace smgate::gateway {
 // They carry bytes, not messages, because gRPC reports a request that does not parse as if the
 // client had closed its side, and such a client deserves to be told.
 using RawReactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
-using RawWriter = grpc::ServerWriteReactor<grpc::ByteBuffer>;
 
 /// Each call keeps a copy until it has ended, so the copies count the calls.
 using CallTicket = std::shared_ptr<const void>;
@@ -194,32 +193,16 @@ class StreamReactor final : public Responder<RawReactor, Request, Response> {
   grpc::ByteBuffer incoming_;
 };
 
-/// A call with one request and a stream of responses. The core gets the request unasked, and after
-/// it neither another nor the end of its input.
+/// A call with one request, which is read once the call has been taken, and a stream of responses.
+/// The core gets the request unasked, and after it neither another nor the end of its input.
 template <class Request, class Response>
-class WatchReactor final : public Responder<RawWriter, Request, Response> {
- public:
-  using Responder<RawWriter, Request, Response>::Responder;
-
-  template <class Open>
-  static RawWriter* serve(Call* call, grpc::ByteBuffer request, Open open) {
-    const auto reactor = std::make_shared<WatchReactor>(*call, Terms());
-    if (reactor->connect(reactor, open)) reactor->pass_on(request);
-    return reactor.get();
-  }
-
-  void read_next() override {}
-};
-
-/// As WatchReactor, but the request is read only once the call has been taken.
-template <class Request, class Response>
-class LateWatchReactor final : public Responder<RawReactor, Request, Response> {
+class WatchReactor final : public Responder<RawReactor, Request, Response> {
  public:
   using Responder<RawReactor, Request, Response>::Responder;
 
   template <class Open>
   static RawReactor* serve(Call* call, Terms terms, Open open) {
-    const auto reactor = std::make_shared<LateWatchReactor>(*call, std::move(terms));
+    const auto reactor = std::make_shared<WatchReactor>(*call, std::move(terms));
     if (reactor->connect(reactor, open)) {
       reactor->unless_ending([&] { reactor->StartRead(&reactor->incoming_); });
     }

@@ -3,7 +3,7 @@
 // The services of the tenants' listener: for each method, who may call it and what serves it.
 
 #include "gateway/custody/key_service.h"
-#include "gateway/rpc/method_table.h"
+#include "gateway/rpc/raw_service.h"
 #include "gateway/rpc/reception.h"
 
 namespace smgate::gateway {
@@ -18,7 +18,7 @@ class TenantServices {
     add_crypto();
   }
 
-  std::deque<MethodTable>& tables() { return tables_; }
+  std::deque<RawService>& tables() { return tables_; }
 
  private:
   using Scope = std::optional<v1::Scope>;
@@ -32,7 +32,7 @@ class TenantServices {
     begin("RelayService");
     stream<StreamReactor>("Submit", v1::SCOPE_SUBMIT, &Relay::submit);
     stream<StreamReactor>("Subscribe", v1::SCOPE_READ, &Relay::subscribe);
-    stream<LateWatchReactor>("WatchMail", v1::SCOPE_READ, &Relay::watch_mail);
+    stream<WatchReactor>("WatchMail", v1::SCOPE_READ, &Relay::watch_mail);
     pooled<v1::GetLimitsRequest, v1::GetLimitsResponse>(
         "GetLimits", kAnyone, core_.readers, [this](const Caller& caller, const auto& /*request*/) {
           v1::GetLimitsResponse response;
@@ -66,7 +66,7 @@ class TenantServices {
     directory("DeleteGroups", kManager, core_.clerks, &Registrar::delete_groups);
     directory("LookUpGroups", kAnyone, core_.readers, &Registrar::look_up_groups);
     directory("ListGroups", kAnyone, core_.readers, &Registrar::list_groups);
-    stream<LateWatchReactor>("WatchDirectory", kManager, &Relay::watch_directory);
+    stream<WatchReactor>("WatchDirectory", kManager, &Relay::watch_directory);
   }
 
   void add_crypto() {
@@ -88,7 +88,7 @@ class TenantServices {
                                                         delete_key);
   }
 
-  MethodTable& begin(const std::string& service) { return tables_.emplace_back(service); }
+  RawService& begin(const std::string& service) { return tables_.emplace_back(service); }
 
   template <template <class, class> class Reactor, class Request, class Response>
   void stream(const std::string& method, Scope scope,
@@ -161,7 +161,7 @@ class TenantServices {
 
   Reception& reception_;
   const Services& core_;
-  std::deque<MethodTable> tables_;
+  std::deque<RawService> tables_;
 };
 
 }  // namespace smgate::gateway

@@ -11,12 +11,12 @@ namespace smgate::gateway {
 
 /// A gRPC service whose every method is told of a call as soon as its headers have come, and reads
 /// nothing unless it chooses to.
-class MethodTable final : public grpc::Service {
+class RawService final : public grpc::Service {
  public:
   using Open = std::function<RawReactor*(Call*)>;
 
   /// `name` is as in the proto file.
-  explicit MethodTable(const std::string& name) : prefix_("/smgate.v1." + name + "/") {}
+  explicit RawService(const std::string& name) : prefix_("/smgate.v1." + name + "/") {}
 
   void add(const std::string& method, Open open) {
     using grpc::internal::RpcServiceMethod;

@@ -1,0 +1,80 @@
+#include "gateway/rpc/admin_rpc.h"
+
+#include "gateway/rpc/raw_service.h"
+#include "gateway/rpc/sockets.h"
+
+namespace smgate::gateway {
+namespace {
+
+AdminCall admin_call_of(const Call& call) {
+  const std::string peer = peer_of(call.peer());
+  return {.token = std::string(token_of(call)),
+          .source = peer.substr(0, peer.rfind(':')),
+          .tenant = std::string(metadata_of(call, "smgate-tenant-bin"))};
+}
+
+/// One request and its response. It deletes itself in OnDone, which comes after it has answered.
+class AdminExchange final : public RawReactor {
+ public:
+  AdminExchange(AdminApi& api, const Method& method, Call& call)
+      : api_(api), method_(method), call_(call) {
+    StartRead(&bytes_);
+  }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) return reply(reason::kBadRequest("The call ended without a request."));
+    AdminCall asked = admin_call_of(call_);
+    asked.request_bytes = bytes_.Length();
+    asked.read = [this](Method::Message& request) { return parse(bytes_, SIZE_MAX, request); };
+    api_.call(method_, std::move(asked), std::bind_front(&AdminExchange::reply, this));
+  }
+
+  void reply(const Result<AdminApi::Response>& response) {
+    bytes_.Clear();
+    const Status status = response ? serialise(**response, bytes_) : response.error();
+    status ? StartWriteAndFinish(&bytes_, {}, grpc::Status::OK) : Finish(to_grpc(call_, status));
+  }
+
+  void OnDone() override { delete this; }
+
+  AdminApi& api_;
+  const Method& method_;
+  Call& call_;
+  grpc::ByteBuffer bytes_;
+};
+
+RawReactor* watch_as_operator(const Services& core, AdminApi& api, Call* call) {
+  using Request = v1::WatchDirectoryRequest;
+  return WatchReactor<Request, v1::WatchDirectoryResponse>::serve(
+      call, Terms(), [&](const auto& outlet) -> Result<InletPtr<Request>> {
+        const AdminCall asked = admin_call_of(*call);
+        SMGATE_TRY(api.admit_operator("WatchDirectory", asked));
+        SMGATE_ASSIGN(TenantRef tenant, core.tenants.fetch(asked.tenant));
+        return core.relay.watch_directory(Caller{std::move(tenant)}, outlet);
+      });
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<grpc::Service>> admin_services(const Services& core, AdminApi& api) {
+  std::map<std::string, std::unique_ptr<RawService>> by_name;
+  for (const auto& row : api.table().methods()) {
+    const Method& method = row.second;
+    const std::string& name = method.descriptor->service()->name();
+    std::unique_ptr<RawService>& service = by_name[name];
+    if (!service) service = std::make_unique<RawService>(name);
+    service->add(method.descriptor->name(),
+                 [&api, &method](Call* call) { return new AdminExchange(api, method, *call); });
+  }
+  by_name.at("DirectoryService")->add("WatchDirectory", [core, &api](Call* call) {
+    return watch_as_operator(core, api, call);
+  });
+
+  std::vector<std::unique_ptr<grpc::Service>> services;
+  services.reserve(by_name.size());
+  for (auto& [name, service] : by_name) services.push_back(std::move(service));
+  return services;
+}
+
+}  // namespace smgate::gateway
