@@ -88,7 +88,9 @@ class GrpcServer final : public RpcServer {
   }
 
   GrpcServer(const Services& core, AdminApi& api, const TlsSource& tls)
-      : core_(core), credentials_(reloading_credentials(tls)), services_(admin_services(core, api)) {
+      : core_(core),
+        credentials_(reloading_credentials(tls)),
+        services_(admin_services(core, api)) {
     grpc::ServerBuilder builder;
     start_for_admin(builder);
   }

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "base/release.h"
+#include "tools/cli/account_command_line.h"
 #include "tools/cli/admin_command_line.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/completion.h"
@@ -34,6 +35,7 @@ class CommandLine {
     add_load();
     admin_.add_to(app_, std::bind_front(&CommandLine::add, this));
     tune_.add_to(app_, std::bind_front(&CommandLine::add, this));
+    account_.add_to(app_, std::bind_front(&CommandLine::add, this));
     add_enrol();
     add_trust();
     add_rotate();
@@ -101,7 +103,7 @@ class CommandLine {
     setting("--config", serve_.config, "A TOML file of settings", "FILE");
     setting("--data", serve_.data, "Where to keep everything (./smgate-data)", "DIR");
     setting("--listen", serve_.listen, "For devices and backends; port 0 is any", "HOST:PORT");
-    setting("--admin-listen", serve_.admin_listen, "For the operator", "HOST:PORT");
+    setting("--admin-listen", serve_.admin_listen, "For the console and the operator", "HOST:PORT");
   }
 
   static void add_trial_options(CLI::App& command, TrialOptions& options) {
@@ -116,6 +118,8 @@ class CommandLine {
     CLI::App& demo = add(app_, "demo", "Send mail through a gateway of its own, and check it all",
                          "smgate demo README.md photo.jpg", [this] { return tools::demo(demo_); });
     add_trial_options(demo, demo_);
+    demo.add_flag("--keep", demo_.keep, "Then stay up under traffic, and print a console login")
+        ->excludes("--gateway");
     demo.add_option("FILE", demo_.files, "What to send (chat and some binary)")->type_name("");
   }
 
@@ -262,6 +266,7 @@ class CommandLine {
   DemoOptions demo_;
   LoadOptions load_;
   AdminCommandLine admin_;
+  AccountCommandLine account_;
   CryptoCommandLine crypto_;
   TuneCommandLine tune_;
   PartyArguments party_;

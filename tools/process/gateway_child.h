@@ -21,6 +21,8 @@ class GatewayChild {
   int stop(int signal);
 
   bool running() const { return process_ != nullptr; }
+  /// Whether one that is `running` has exited by itself.
+  bool has_exited() { return process_->wait({}).has_value(); }
   pid_t pid() const { return process_->pid(); }
   const std::string& address() const { return address_; }
   const std::string& admin_address() const { return admin_address_; }

@@ -8,7 +8,7 @@
 #include "tools/io/output.h"
 #include "tools/io/progress.h"
 #include "tools/trial/demo_tenant.h"
-#include "tools/trial/test_bed.h"
+#include "tools/trial/showroom.h"
 
 namespace smgate::tools {
 namespace {
@@ -149,6 +149,7 @@ Status demo(const DemoOptions& options) {
   }
   SMGATE_ASSIGN(const auto bed, TestBed::start(options, largest));
   Result<Report> report = run(*bed, payloads, bytes, !options.files.empty());
+  if (report && options.keep) return keep_showing(*bed, *report, options.json);
   // A gateway that has crashed explains any other failure.
   SMGATE_TRY(bed->finish());
   SMGATE_TRY(report);

@@ -9,6 +9,7 @@ namespace smgate::tools {
 
 struct DemoOptions : TrialOptions {
   std::vector<std::string> files;
+  bool keep = false;
 };
 
 /// `smgate demo`. It prints its report, and fails if any check did.

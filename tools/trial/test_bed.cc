@@ -92,6 +92,13 @@ Result<v1::Credential> TestBed::add_tenant(const std::string& name) const {
   return token.credential();
 }
 
+Error TestBed::outlast_gateway() {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(250))) {
+    const std::scoped_lock lock(mutex_);
+    if (child_->has_exited()) return kChildFailed("The gateway has stopped:\n" + child_->log());
+  }
+}
+
 Status TestBed::finish() {
   const std::scoped_lock lock(mutex_);
   admin_.reset();

@@ -33,6 +33,10 @@ class TestBed {
   /// that was given, the name gets a suffix that no other run has.
   Result<v1::Credential> add_tenant(const std::string& name) const;
 
+  /// These two are for a gateway of its own. The second returns only if that exits.
+  const GatewayChild& own_gateway() const { return *child_; }
+  Error outlast_gateway();
+
   /// Stops a gateway of its own, which has to drain and exit with 0.
   Status finish();
 
