@@ -12,8 +12,6 @@ ctest_arguments=()
 for argument; do
   if [[ $argument == --all ]]; then
     suites=(admin-ui sdk/java sdk/go tests/interop)
-    tools/setup.sh cluster
-    export SMGATE_REQUIRE_KVROCKS=1
   else
     ctest_arguments+=("$argument")
   fi
@@ -24,6 +22,9 @@ build_preset release
 
 # A failed suite does not stop the rest, so one run shows all that is wrong.
 failed=()
+if ((${#suites[@]} > 0)); then
+  if tools/setup.sh cluster; then export SMGATE_REQUIRE_KVROCKS=1; else failed+=(kvrocks); fi
+fi
 test_preset release "${ctest_arguments[@]}" || failed+=(ctest)
 for suite in "${suites[@]}"; do
   printf '\n--- %s\n' "$suite"

@@ -101,7 +101,10 @@ void KvrocksCluster::Server::pause() const {
 
 void KvrocksCluster::Server::resume() const { process_->signal(SIGCONT); }
 
-void KvrocksCluster::Server::wipe() const { fs::remove_all(folder_ / "db"); }
+void KvrocksCluster::Server::take_data_of(const Server& other) const {
+  fs::remove_all(folder_ / "db");
+  fs::rename(other.folder_ / "db", folder_ / "db");
+}
 
 Result<Reply> KvrocksCluster::Server::ask(const gateway::kvrocks::Command& command) const {
   SMGATE_ASSIGN(const auto connection,

@@ -40,8 +40,8 @@ class KvrocksCluster {
     /// Returns once it has stopped.
     void pause() const;
     void resume() const;
-    /// Deletes the data of a server that has been killed.
-    void wipe() const;
+    /// Both must have been killed.
+    void take_data_of(const Server& other) const;
 
     Result<gateway::kvrocks::Reply> ask(const gateway::kvrocks::Command& command) const;
 

@@ -105,18 +105,20 @@ Result<Reply> RoundWriter::transact(std::vector<Command> commands) {
   return std::move(results.items[0]);
 }
 
+// In several short waits, since the number that is required may fall meanwhile.
 Status RoundWriter::await_replicas(uint32_t asked, Instant deadline) {
   for (Duration time = kFirstWait;;) {
     SMGATE_ASSIGN(const Reply confirmed, receive_nudging(deadline));
     asked = required_();
     if (confirmed.number >= asked) return {};
-    if (std::chrono::steady_clock::now() >= deadline) {
+    const auto left = std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now());
+    if (left <= Duration()) {
       return reason::kStoreFailed(session_->address().to_string() + " has " +
                                   std::to_string(confirmed.number) + " of the " +
                                   std::to_string(asked) + " replicas that must confirm a write.");
     }
-    if (confirmed.number == 0) time = std::min(2 * time, kLongestWait);
-    SMGATE_TRY(connection_->send(std::array{wait_for(asked, time)}));
+    time = std::min(2 * time, kLongestWait);
+    SMGATE_TRY(connection_->send(std::array{wait_for(asked, std::min(time, left))}));
   }
 }
 

@@ -70,7 +70,7 @@ class Inspection {
     return {};
   }
 
-  Status sentinel(const Endpoint& address) {
+  Status sentinel(const Endpoint& address, const Endpoint& primary) {
     SMGATE_ASSIGN(const auto connection, open_probe(address, options_.sentinel_password));
     const std::string who = "Sentinel at " + address.to_string();
     const Result<Reply> reply = connection->ask({"SENTINEL", "MASTER", options_.name});
@@ -91,7 +91,8 @@ class Inspection {
       advice_.push_back(who + " has a `quorum` of " + std::string(group.text("quorum")) +
                         ", which is more Sentinels than are known, so it cannot fail over.");
     }
-    if (group.text("flags").find("s_down") != std::string_view::npos) {
+    if (group.text("flags").find("s_down") != std::string_view::npos &&
+        group.address("ip", "port").to_string() == primary.to_string()) {
       advice_.push_back(who + " takes the primary for dead. Check its `auth-pass`.");
     }
     return {};
@@ -136,7 +137,8 @@ Result<std::vector<std::string>> check_settings(const GroupOptions& options,
   Inspection inspection(options);
   SMGATE_TRY(inspection.server(primary));
   for (const Endpoint& replica : replicas) inspection.note(inspection.server(replica));
-  for (const Endpoint& sentinel : options.sentinels) inspection.note(inspection.sentinel(sentinel));
+  for (const Endpoint& sentinel : options.sentinels)
+    inspection.note(inspection.sentinel(sentinel, primary));
   return inspection.conclude();
 }
 

@@ -1,6 +1,7 @@
 #include "gateway/store/rocks/rocks_blobs.h"
 
 #include "base/await.h"
+#include "gateway/store/blob_errors.h"
 
 namespace smgate::gateway::rocks {
 namespace {
@@ -10,22 +11,11 @@ constexpr size_t kLooksPerSweep = 1024;
 
 Status check_room(const BlobIndex& index, const Blob& blob, const BlobQuota& quota,
                   uint64_t mail_bytes) {
-  constexpr std::chrono::seconds kRetry{30};
-  if (index.unfinished(blob.uploader) >= quota.unfinished) {
-    return reason::kQuotaExceeded("The device has " + std::to_string(quota.unfinished) +
-                                      " unfinished uploads; finish some, or let them expire.",
-                                  kRetry);
-  }
+  if (index.unfinished(blob.uploader) >= quota.unfinished) return too_many_unfinished_uploads();
   const uint64_t wanted = blob.size + BlobStore::kBytesPerBlob;
-  if (index.unnamed_bytes() + wanted > quota.stored_bytes / 2) {
-    return reason::kQuotaExceeded(
-        "Attachments that no message names yet may take only half of the tenant's stored bytes; "
-        "send those that are uploaded, or raise the limit.",
-        kRetry);
-  }
+  if (index.unnamed_bytes() + wanted > quota.stored_bytes / 2) return too_many_unnamed_bytes();
   if (mail_bytes + index.reserved_bytes() + wanted <= quota.stored_bytes) return {};
-  return reason::kQuotaExceeded(
-      "The attachment would take the tenant over its limit of stored bytes.", kRetry);
+  return no_room_for_attachment();
 }
 
 }  // namespace
@@ -65,9 +55,7 @@ Result<Blob> RocksBlobs::begin(TenantId tenant, const Blob& blob, const BlobQuot
       return {};
     }
     if (known->blob.uploader != blob.uploader || known->blob.size != blob.size) {
-      return reason::kIdReused(
-          "This attachment id has been used by another device, or for another size. A new "
-          "attachment needs a new id.");
+      return attachment_id_reused();
     }
     begun = known->blob;
     if (known->expired(now)) {
@@ -100,16 +88,11 @@ Result<uint64_t> RocksBlobs::append(TenantId tenant, const Blob& blob, uint64_t 
                                     ByteView bytes, Time expires_at) {
   const std::scoped_lock lock(appending_[blob.serial % appending_.size()]);
   SMGATE_ASSIGN(const Blob current, refresh(tenant, blob));
-  if (offset > current.stored) {
-    return reason::kBadChunk("The chunks would leave a gap; BeginUpload says which is next.");
-  }
+  if (offset > current.stored) return chunks_leave_a_gap();
   const size_t repeated = std::min<uint64_t>(current.stored - offset, bytes.size());
   if (repeated > 0) {
     SMGATE_ASSIGN(const Bytes before, read(tenant, current, offset, repeated, false));
-    if (before != bytes.chars().substr(0, repeated)) {
-      return reason::kBadChunk(
-          "A chunk differs from the one that is stored. Changed content needs a new id and key.");
-    }
+    if (before != bytes.chars().substr(0, repeated)) return chunk_differs();
   }
   if (repeated == bytes.size()) return current.stored;
 

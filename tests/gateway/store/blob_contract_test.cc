@@ -207,7 +207,15 @@ TEST_P(BlobContract, AnUploaderThatIsGoneLeavesOnlyWhatLettersName) {
 
 TEST_P(BlobContract, ListsInPagesAndSweepsMoreThanOneRoundsWorth) {
   max_unfinished = 1500;
-  for (uint64_t id = 1; id <= 1500; ++id) must(begin_blob(id, 1));
+  {
+    // Together, since a store with replicas takes milliseconds for each.
+    std::vector<std::jthread> uploaders;
+    for (uint64_t first = 1; first <= 30; ++first) {
+      uploaders.emplace_back([&, first] {
+        for (uint64_t id = first; id <= 1500; id += 30) EXPECT_TRUE(succeeded(begin_blob(id, 1)));
+      });
+    }
+  }
   const std::vector<Blob> page = must(store->blobs().list(kTenant, blob_id(7), 2));
   ASSERT_EQ(page.size(), 2U);
   EXPECT_EQ(page[0].id, blob_id(8));

@@ -1,5 +1,6 @@
 // What every store must do.
 
+#include <latch>
 #include <map>
 #include <random>
 #include <ranges>
@@ -171,6 +172,59 @@ TEST_P(StoreContract, ACopyOfALetterToManyDoesNotCostTheOthersCopies) {
   query.now = kNow + 2h;
   query.expired = true;
   EXPECT_EQ(bodies(query).size(), crowd.size());
+}
+
+TEST_P(StoreContract, EachOfManyCopiesHasItsOwnPartUntilTheLastHasGone) {
+  std::vector<MailboxId> crowd(200);
+  for (size_t i = 0; i < crowd.size(); ++i) crowd[i] = MailboxId{100 + i};
+  quota.mailbox_depth = 1;
+  submit(letter(1, "fills", {crowd[3]}));
+  submit(letter(2, "to all", crowd));
+  for (const auto& to : {std::vector{crowd[150]}, std::vector{crowd[0], crowd[199]}, crowd}) {
+    const std::vector<MailItem> items = must(store->mail().read(kTenant, everything(to))).items;
+    std::vector<Acknowledgement> acks;
+    for (const MailItem& item : items) {
+      EXPECT_EQ(item.letter->copies.at(item.copy).part,
+                "part " + std::to_string(number_of(item.mailbox)));
+      acks.push_back({item.sequence + 1000});
+      acks.push_back({item.sequence});
+    }
+    EXPECT_EQ(items.size(), to == crowd ? 197 : to.size());
+    must(commit({}, acks));
+  }
+  EXPECT_EQ(store->mail().stored_bytes(kTenant), 0U);
+}
+
+TEST_P(StoreContract, ReadsAndExpiresABacklogOfManyCommits) {
+  constexpr uint64_t kCommits = 1100;
+  std::latch stored(kCommits);
+  Texts expected;
+  for (uint64_t id = 0; id < kCommits; ++id) {
+    const MailboxId to = id % 4 == 0 ? kCy : id % 100 == 1 ? kBo : kAnn;
+    if (to != kCy) expected.push_back(std::to_string(id));
+    const MailBatch batch{version, quota, now += 1ms, {}, {letter(id, std::to_string(id), {to})}};
+    store->mail().commit(kTenant, std::make_shared<MailBatch>(batch),
+                         [&](const Result<MailResult>&) { stored.count_down(); });
+  }
+  stored.wait();
+  EXPECT_TRUE(bodies(everything(std::vector{kAnn, kBo})) == expected);
+  EXPECT_EQ(bodies(everything()).size(), kCommits);
+  EXPECT_EQ(must(store->mail().depths(kTenant, {})).size(), 3U);
+  EXPECT_EQ(sweep(kNow + 1h), kCommits);
+}
+
+TEST_P(StoreContract, ScansAPartOfTheRecordsInOrder) {
+  std::vector<RecordChange> changes;
+  for (uint64_t id = 2000; id > 0; --id) changes.push_back({RecordKind::kUser, id, "user"});
+  changes.push_back({RecordKind::kToken, 1, "token"});
+  must(store->records().write(kTenant, 0, changes));
+  EXPECT_EQ(records(kTenant, RecordKind::kUser).size(), 2000U);
+  std::vector<uint64_t> ids;
+  must(store->records().scan_range(kTenant, RecordKind::kUser, 255, 3, [&](uint64_t id, ByteView) {
+    ids.push_back(id);
+    return Status();
+  }));
+  EXPECT_EQ(ids, (std::vector<uint64_t>{255, 256, 257}));
 }
 
 TEST_P(StoreContract, CountsWhatIsWaitingAndReadsByShard) {

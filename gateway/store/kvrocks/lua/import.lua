@@ -6,7 +6,6 @@ function importers.records(t, read)
   local name, value = read('>c9I4c0')
   t.version = 1
   t:hash('records'):set(name, u64(t.version) .. value)
-  if read('B') ~= 0 then t:hash('journal'):set(u64(t.version) .. name, '') end
 end
 
 function importers.ids(t, read) t:remember(read('>c16I8I4c0')) end
@@ -45,5 +44,12 @@ function jobs.import(t, arguments)
   progress:set(t.id .. kind, u64(done + count))
 end
 
--- The embedded store has forgotten ids from before its floor, whatever this group holds.
-function jobs.import_floor(_, floor) hash(GROUP):set('floor', floor[1]) end
+-- Undoes a tenant's import. Returns whether there is more to do.
+function jobs.discard(t)
+  local more = jobs.erase(t)
+  t.erased, t.version = 0, 0
+  for kind in pairs(importers) do hash('smgate:migration'):set(t.id .. kind, false) end
+  return more
+end
+
+function jobs.put(_, arguments) hash(arguments[1]):set(arguments[2], arguments[3]) end
