@@ -23,15 +23,16 @@ buildah commit --quiet --rm "$base" bare-debian
 
 # Its arguments are the GPU plugin, the image's health check, and its entry point and command.
 trial() {
-  local vendor=$1 healthy=("${@:2:3}") serve=("${@:5}")
+  local vendor=$1 check=("${@:2:3}") serve=("${@:5}")
   expect "not root" "$(id -u)" 10001
   ! command -v c++ || fail "The image has a compiler."
   cd /tmp
   check_demo
-  ! "${healthy[@]}" 2>/dev/null || fail "It is healthy with no gateway."
+  is_healthy() { "${check[@]}" 2>/dev/null; }
+  ! is_healthy || fail "It is healthy with no gateway."
   for step in 'leave_mail /var/lib/smgate' 'collect_mail mail-after-a-restart'; do
     "${serve[@]}" >gateway.log 2>&1 &
-    await "health" "${healthy[@]}" 2>/dev/null
+    await "health" is_healthy
     await "the gateway" grep -q '^smgate is ready' gateway.log
     $step
     kill $! && wait $!
