@@ -22,12 +22,14 @@ build_preset release
 
 # A failed suite does not stop the rest, so one run shows all that is wrong.
 failed=()
-if ((${#suites[@]} > 0)); then
-  if tools/setup.sh cluster; then export SMGATE_REQUIRE_KVROCKS=1; else failed+=(kvrocks); fi
-fi
+# Debian has no Kvrocks. Without one its tests are skipped, or fail if this is set, as it is in CI.
+if ((${#suites[@]} > 0)) && tools/setup.sh cluster; then export SMGATE_REQUIRE_KVROCKS=1; fi
 test_preset release "${ctest_arguments[@]}" || failed+=(ctest)
 for suite in "${suites[@]}"; do
   printf '\n--- %s\n' "$suite"
   "$suite/check.sh" || failed+=("$suite")
 done
+if ((${#suites[@]} > 0)) && [[ -z ${SMGATE_REQUIRE_KVROCKS:-} ]]; then
+  say "Skipped: the tests that need Kvrocks. tools/setup.sh cluster says how to get it."
+fi
 ((${#failed[@]} == 0)) || die "Tests failed: ${failed[*]}"
