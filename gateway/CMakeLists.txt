@@ -11,10 +11,11 @@ smgate_proto_library(smgate_news ROOT ${PROJECT_SOURCE_DIR} FILES gateway/cluste
 
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc cluster/*.cc config/*.cc custody/*.cc
-     directory/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
+     directory/*.cc keys/*.cc maintenance/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
 file(GLOB tuning CONFIGURE_DEPENDS tuning/*.cc)
 list(APPEND sources ${tuning} app/scratch_gateway.cc)
-add_library(smgate_core STATIC ${sources} app/core.cc app/data_folder.cc app/tls.cc app/vitals.cc)
+add_library(smgate_core STATIC ${sources} app/certificates.cc app/core.cc app/data_folder.cc
+            app/maintenance.cc app/start_up.cc app/systemd.cc app/tls.cc app/vitals.cc app/x509.cc)
 target_link_libraries(
   smgate_core
   PUBLIC smgate_envelope smgate_formats Threads::Threads
@@ -34,6 +35,13 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kvrocks_script.cc
 target_sources(smgate_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/kvrocks_script.cc)
 find_library(SMGATE_HIREDIS hiredis REQUIRED)
 target_link_libraries(smgate_core PRIVATE ${SMGATE_HIREDIS})
+
+# PKCS#11's header defines macros with everyday names, so its one user is compiled alone.
+find_path(SMGATE_P11_KIT_HEADERS p11-kit/uri.h PATH_SUFFIXES p11-kit-1 REQUIRED)
+find_library(SMGATE_P11_KIT p11-kit REQUIRED)
+set_source_files_properties(keys/token_key.cc PROPERTIES
+                            COMPILE_OPTIONS "-isystem;${SMGATE_P11_KIT_HEADERS}")
+target_link_libraries(smgate_core PRIVATE ${SMGATE_P11_KIT})
 
 find_library(SMGATE_ARGON2 argon2 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS audit/*.cc)

@@ -17,7 +17,7 @@ declare -A groups=(
     libhiredis-dev=hiredis/hiredis.h libp11-kit-dev=p11-kit-1/p11-kit/pkcs11.h
     libbenchmark-dev=benchmark/benchmark.h libgcrypt20-dev=gcrypt.h
     libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h"
-  [test]="valgrind=valgrind python3=python3 openssl=openssl"
+  [test]="valgrind=valgrind python3=python3 openssl=openssl softhsm2=softhsm2-util"
   [lint]="
     git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
     clang-tools-19=clang-scan-deps-19 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"

@@ -74,11 +74,7 @@ Core::~Core() {
 
 Status Core::load() {
   SMGATE_TRY(deployment_.open());
-  if (Status loaded = identity_.load(engine_, deployment_); !loaded) {
-    if (!loaded.error().is(reason::kDamaged)) return loaded;
-    return reason::kWrongMasterKey(
-        "The master key does not open this store. Put back the key that it was created with.");
-  }
+  SMGATE_TRY(identity_.load(engine_, deployment_));
   SMGATE_TRY(tenants_.load());
   tuning_->load();
 

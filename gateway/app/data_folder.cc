@@ -1,8 +1,9 @@
 #include "gateway/app/data_folder.h"
 
-#include "base/encoding.h"
 #include "base/file.h"
 #include "base/reasons.h"
+#include "gateway/app/serve.h"
+#include "gateway/store/kvrocks/kvrocks_store.h"
 #include "gateway/store/rocks/rocks_store.h"
 
 namespace smgate::gateway {
@@ -10,57 +11,101 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Status make_private_folder(const fs::path& folder) {
+bool holds_tables(const fs::path& store) {
   std::error_code error;
-  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
-  if (!error) return {};
-  return kFileError("Cannot create the data folder " + folder.string() + ": " + error.message() +
-                    ".");
+  return std::ranges::any_of(fs::directory_iterator(store, error), [](const auto& entry) {
+    return entry.path().extension() == ".sst" || entry.path().extension() == ".log";
+  });
 }
 
-Result<DataKey> read_master_key(const fs::path& file) {
-  SMGATE_ASSIGN(Bytes text, read_file(file));
-  const size_t end = text.find_last_not_of(" \t\r\n") + 1;
-  Bytes bytes = from_hex(std::string_view(text).substr(0, end)).value_or(Bytes());
-  const std::optional<DataKey> key = DataKey::from(bytes);
-  wipe(text);
-  wipe(bytes);
-  if (!key)
-    return reason::kWrongMasterKey(file.string() + " is not a master key, which is 64 hex digits.");
-  return *key;
+Result<std::unique_ptr<MasterKey>> first_master_key(const engine::Engine& engine,
+                                                    const std::string& source) {
+  if (is_missing_key_file(source)) SMGATE_TRY(MasterKey::create(source));
+  return MasterKey::open(engine, source);
 }
 
-Status create_master_key(const fs::path& file) {
-  std::string text = to_hex(DataKey::random().expose());
-  const Status written = write_private_file(file, text, IfExists::kFail);
-  wipe(text);
-  SMGATE_TRY(written);
-  log::warning("Created the master key " + file.string() +
-               ". Back it up, apart from the store: without it nothing stored can be read.");
+/// Leaves a store that has records as it is.
+Status give_first_key(const engine::Engine& engine, const std::string& source,
+                      RecordStore& records) {
+  SMGATE_ASSIGN(const uint64_t version, records.version(kDeployment));
+  if (version != 0) return {};
+  SMGATE_ASSIGN(const auto master, first_master_key(engine, source));
+  SMGATE_TRY(WrappedKey::create(engine, records, *master));
+  const std::string place = key_file_of(source) ? " in " + source : "";
+  log::warning("This is a new store, under the master key " + master->name() + place +
+               ". Back that key up now, apart from the store: no backup holds it, and without it "
+               "nothing stored can be read.");
   return {};
 }
 
 }  // namespace
 
-Result<DataFolder> open_data_folder(const Config& config) {
-  const Config::Server& server = config.server;
-  const fs::path store_folder = server.data / "store";
-  const fs::path key_file =
-      server.master_key.empty() ? server.data / "master.key" : fs::path(server.master_key);
-  SMGATE_TRY(make_private_folder(server.data));
-
-  if (std::error_code error; !fs::exists(key_file, error) && !error) {
-    if (rocks_store_exists(store_folder)) {
-      return reason::kWrongMasterKey("There is a store in " + store_folder.string() +
-                                     ", but its master key " + key_file.string() +
-                                     " is missing. Put it back from your backup.");
-    }
-    SMGATE_TRY(create_master_key(key_file));
+Result<DataFolder> open_data_folder(const Config& config, const engine::Engine& engine,
+                                    Opening opening) {
+  const std::string source = master_key_source(config);
+  const bool may_create = opening == Opening::kOrCreate;
+  if (may_create) SMGATE_TRY(make_private_folder(config.server.data));
+  if (config.store.engine == StoreEngine::kRocksDb) {
+    SMGATE_ASSIGN(const bool exists, has_embedded_store(config));
+    if (!exists && !may_create) return no_store_in(config);
+    // So a key that cannot be had leaves no new store behind.
+    if (!exists) SMGATE_TRY(first_master_key(engine, source));
   }
+
   DataFolder folder;
-  SMGATE_ASSIGN(folder.master_key, read_master_key(key_file));
-  SMGATE_ASSIGN(folder.store, open_rocks_store({store_folder, config.store.cache_bytes}));
+  SMGATE_ASSIGN(folder.store, open_store(config, opening));
+  RecordStore& records = folder.store->records();
+  if (may_create) SMGATE_TRY(give_first_key(engine, source, records));
+  SMGATE_ASSIGN(const WrappedKey wrapped, WrappedKey::load(records));
+  SMGATE_ASSIGN(folder.key, unwrap_with(engine, source, wrapped));
   return folder;
+}
+
+Result<std::unique_ptr<Store>> open_store(const Config& config, Opening opening) {
+  if (config.store.engine == StoreEngine::kKvrocks) return open_kvrocks_store(config.kvrocks);
+  return open_rocks_store({.folder = config.server.data / kStoreFolder,
+                           .cache_bytes = config.store.cache_bytes,
+                           .read_only = opening == Opening::kReadOnly});
+}
+
+std::string master_key_source(const Config& config) {
+  const Config::Server& server = config.server;
+  return server.master_key.empty() ? (server.data / "master.key").string() : server.master_key;
+}
+
+Result<DataKey> unwrap_with(const engine::Engine& engine, const std::string& source,
+                            const WrappedKey& wrapped) {
+  const auto attempt = [&](const std::string& place) -> Result<DataKey> {
+    SMGATE_ASSIGN(const auto master, MasterKey::open(engine, place));
+    return wrapped.unwrap(*master);
+  };
+  Result<DataKey> key = attempt(source);
+  if (key || !key_file_of(source)) return key;
+  const std::string successor = source + std::string(kNextKeySuffix);
+  Result<DataKey> rotated = attempt(successor);
+  if (!rotated) return key;
+  log::warning("A rotation was cut short, and the master key is in " + successor +
+               ". Run `smgate master-key rotate` to finish it.");
+  return rotated;
+}
+
+Error no_store_in(const Config& config) {
+  return kFileError("There is no store in " + config.server.data.string() +
+                    ". Name the gateway's folder with --data or --config.");
+}
+
+Result<bool> has_embedded_store(const Config& config) {
+  const fs::path& data = config.server.data;
+  const fs::path store = data / kStoreFolder;
+  if (may_exist(store / "CURRENT")) return true;
+  if (!holds_tables(store) && !may_exist(data / kOperatorFile) &&
+      !may_exist(data / kRestoringFolder)) {
+    return false;
+  }
+  return reason::kStoreFailed("A gateway has used " + data.string() + ", but its store " +
+                              store.string() +
+                              " is missing or incomplete. Mount its disk, or run `smgate restore`; "
+                              "to begin again with nothing, use an empty data folder.");
 }
 
 }  // namespace smgate::gateway

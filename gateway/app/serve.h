@@ -24,8 +24,9 @@ struct ServeOptions {
   std::optional<std::string> admin_listen;
 };
 
-/// Runs a gateway until SIGTERM or SIGINT, and then drains it. Logs to stderr, and prints one line
-/// that starts "smgate is ready" to stdout. Call it before the process has other threads.
+/// Runs a gateway until SIGTERM or SIGINT, and then drains it. SIGHUP reloads its certificates.
+/// Logs to stderr, and prints one line that starts "smgate is ready" to stdout. Call it before the
+/// process has other threads.
 Status serve(const ServeOptions& options);
 
 }  // namespace smgate::gateway

@@ -1,11 +1,10 @@
 #include "gateway/app/tls.h"
 
 #include <arpa/inet.h>
-#include <openssl/pem.h>
-#include <openssl/x509v3.h>
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "gateway/app/x509.h"
 #include "gateway/directory/record_io.h"
 
 namespace smgate::gateway {
@@ -13,162 +12,166 @@ namespace {
 
 using reason::kTlsError;
 
-template <auto Free>
-struct Deleter {
-  void operator()(auto* object) const { Free(object); }
-};
-using Bio = std::unique_ptr<BIO, Deleter<BIO_free>>;
-using Key = std::unique_ptr<EVP_PKEY, Deleter<EVP_PKEY_free>>;
-using Certificate = std::unique_ptr<X509, Deleter<X509_free>>;
-using Extension = std::unique_ptr<X509_EXTENSION, Deleter<X509_EXTENSION_free>>;
-using Extensions = std::vector<std::pair<int, std::string>>;
-
-struct Issued {
-  Key key;
-  Certificate certificate;
-};
-
-Bio reader(const std::string& pem) {
-  return Bio(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())));
-}
-
-/// Null on failure. The empty password keeps OpenSSL from asking the terminal for one.
-Key parse_key(const std::string& pem) {
-  std::string no_password;
-  return Key(PEM_read_bio_PrivateKey(reader(pem).get(), nullptr, nullptr, no_password.data()));
-}
-
-/// The first in the text. Null on failure.
-Certificate parse_certificate(const std::string& pem) {
-  return Certificate(PEM_read_bio_X509(reader(pem).get(), nullptr, nullptr, nullptr));
-}
-
-template <class Write>
-std::string written_by(Write write) {
-  const Bio memory(BIO_new(BIO_s_mem()));
-  write(memory.get());
-  char* data = nullptr;
-  const auto size = BIO_get_mem_data(memory.get(), &data);
-  return {data, static_cast<size_t>(size)};
-}
-
-TlsIdentity to_pem(const Issued& issued) {
-  return {written_by([&](BIO* out) {
-            PEM_write_bio_PrivateKey(out, issued.key.get(), nullptr, nullptr, 0, nullptr, nullptr);
-          }),
-          written_by([&](BIO* out) { PEM_write_bio_X509(out, issued.certificate.get()); })};
-}
-
-engine::Digest hash_of(const engine::Engine& engine, const Certificate& certificate) {
-  return engine.digest(written_by([&](BIO* out) { i2d_X509_bio(out, certificate.get()); }));
-}
-
-/// Self-signed if `issuer` is null. The key is P-256, since gRPC has no SM cipher suites.
-Result<Issued> issue(const std::string& name, const Extensions& extensions, const Issued* issuer) {
-  Issued made{Key(EVP_EC_gen("P-256")), Certificate(X509_new())};
-  X509* certificate = made.certificate.get();
-  const Issued& signer = issuer != nullptr ? *issuer : made;
-  // Valid from long ago, because air-gapped clocks disagree. Clients trust the root by invitation.
-  bool ok =
-      made.key && certificate != nullptr && X509_set_version(certificate, X509_VERSION_3) == 1 &&
-      ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), random_id()) == 1 &&
-      ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "20200101000000Z") == 1 &&
-      ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "20991231235959Z") == 1 &&
-      X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
-                                 ByteView(name).data(), static_cast<int>(name.size()), -1,
-                                 0) == 1 &&
-      X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) == 1 &&
-      X509_set_pubkey(certificate, made.key.get()) == 1;
-
-  X509V3_CTX context{};
-  X509V3_set_ctx(&context, signer.certificate.get(), certificate, nullptr, nullptr, 0);
-  for (const auto& [id, value] : extensions) {
-    const Extension extension(ok ? X509V3_EXT_conf_nid(nullptr, &context, id, value.c_str())
-                                 : nullptr);
-    ok = extension && X509_add_ext(certificate, extension.get(), -1) == 1;
-  }
-  if (ok && X509_sign(certificate, signer.key.get(), EVP_sha256()) > 0) return made;
-  return kTlsError("OpenSSL could not make a TLS certificate.");
-}
-
-Result<records::TlsRoot> make_root() {
-  SMGATE_ASSIGN(const Issued root, issue("smgate root " + to_hex(random_bytes(8)),
-                                         {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-                                          {NID_key_usage, "critical,keyCertSign"},
-                                          {NID_subject_key_identifier, "hash"}},
-                                         nullptr));
-  TlsIdentity pem = to_pem(root);
-  records::TlsRoot record;
-  record.set_key(std::move(pem.key));
-  record.set_certificate(std::move(pem.chain));
-  return record;
+bool is_ip_address(const std::string& host) {
+  in6_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
 std::string alternative_names(const std::vector<std::string>& hosts) {
   std::string names = "DNS:localhost,IP:127.0.0.1,IP:::1";
-  for (const std::string& host : hosts) {
-    in6_addr address{};
-    const bool is_ip = inet_pton(AF_INET, host.c_str(), &address) == 1 ||
-                       inet_pton(AF_INET6, host.c_str(), &address) == 1;
-    names += (is_ip ? ",IP:" : ",DNS:") + host;
-  }
+  for (const std::string& host : hosts) names += (is_ip_address(host) ? ",IP:" : ",DNS:") + host;
   return names;
 }
 
-Result<Certificate> parse_certificate_file(const std::filesystem::path& file, const Bytes& pem) {
-  if (Certificate certificate = parse_certificate(pem)) return certificate;
-  return kTlsError(file.string() + " is not a certificate in PEM form.");
+Result<x509::Issued> as_issuer(const TlsIdentity& root) {
+  x509::Key key = x509::parse_key(root.key);
+  x509::Certificates own = x509::parse_certificates(root.chain);
+  if (!key || own.empty()) return unreadable_record();
+  return x509::Issued{std::move(key), std::move(own.front())};
+}
+
+Result<x509::Certificates> certificates_in(const std::filesystem::path& file, const Bytes& pem) {
+  x509::Certificates all = x509::parse_certificates(pem);
+  if (all.empty()) return kTlsError(file.string() + " is not a certificate in PEM form.");
+  return all;
+}
+
+void vouch_for(const engine::Engine& engine, const x509::Certificate& certificate, TlsFace& face) {
+  face.certificate_hashes.push_back(engine.digest(x509::to_der(certificate)));
+  face.expires_at = std::min(face.expires_at, x509::expiry_of(certificate));
+}
+
+TlsFace face_of(const engine::Engine& engine, const x509::Key& key, const x509::Certificate& leaf) {
+  TlsFace face;
+  face.identity = {x509::to_pem(key), x509::to_pem(leaf)};
+  face.subject = x509::subject_of(leaf);
+  vouch_for(engine, leaf, face);
+  return face;
+}
+
+/// Lets a client that trusts only `root` verify a chain that leads to one of `authorities`.
+Status bridge_to(const TlsIdentity& root, const x509::Certificates& authorities,
+                 const Config::Tls& config, TlsFace& face) {
+  const x509::Certificates chain = x509::parse_certificates(face.identity.chain);
+  const Result<x509::Certificate> anchor =
+      x509::anchor_of(chain, authorities, x509::Dates::kIgnored);
+  if (!anchor && !config.proxy_certificates.empty()) return {};  // Then only a proxy sees it.
+  if (!anchor) {
+    return kTlsError(config.certificate.string() + " does not verify under " +
+                     config.root.string() + ": " + anchor.error().message + ".");
+  }
+  if (X509_cmp(anchor->get(), chain.front().get()) == 0) return {};  // It is its own root.
+
+  SMGATE_ASSIGN(const x509::Issued issuer, as_issuer(root));
+  SMGATE_ASSIGN(const auto cross, x509::cross_certify(*anchor, issuer, chain.front()));
+  // Where a chain ends with its authority's own certificate, clients would stop at that.
+  face.identity.chain.clear();
+  for (const x509::Certificate& link : chain) {
+    if (X509_NAME_cmp(X509_get_subject_name(link.get()), X509_get_subject_name(cross.get())) == 0 &&
+        link != chain.front()) {
+      break;
+    }
+    face.identity.chain += x509::to_pem(link);
+    face.expires_at = std::min(face.expires_at, x509::expiry_of(link));
+  }
+  face.identity.chain += x509::to_pem(cross);
+  return {};
 }
 
 }  // namespace
 
-Result<TlsFace> self_made_tls(const engine::Engine& engine, Vault& deployment,
+Result<TlsIdentity> make_tls_root() {
+  SMGATE_ASSIGN(const auto root, x509::issue("smgate root " + to_hex(random_bytes(8)),
+                                             {{NID_basic_constraints, "critical,CA:TRUE"},
+                                              {NID_key_usage, "critical,keyCertSign"},
+                                              {NID_subject_key_identifier, "hash"}},
+                                             nullptr));
+  return TlsIdentity{x509::to_pem(root.key), x509::to_pem(root.certificate)};
+}
+
+Result<TlsIdentity> load_tls_root(Vault& deployment) {
+  const auto make = []() -> Result<records::TlsRoot> {
+    SMGATE_ASSIGN(TlsIdentity root, make_tls_root());
+    records::TlsRoot record;
+    record.set_key(std::move(root.key));
+    record.set_certificate(std::move(root.chain));
+    return record;
+  };
+  SMGATE_ASSIGN(auto record, load_or_create<records::TlsRoot>(deployment, kTlsRootRecord, make));
+  return TlsIdentity{std::move(*record.mutable_key()), record.certificate()};
+}
+
+Result<TlsFace> self_made_tls(const engine::Engine& engine, const TlsIdentity& root,
                               const std::vector<std::string>& hosts) {
-  SMGATE_ASSIGN(auto record,
-                load_or_create<records::TlsRoot>(deployment, kTlsRootRecord, make_root));
-  const Issued root{parse_key(record.key()), parse_certificate(record.certificate())};
-  wipe(*record.mutable_key());
-  if (!root.key || !root.certificate) return unreadable_record();
-  SMGATE_ASSIGN(const Issued leaf, issue("smgate",
-                                         {{NID_basic_constraints, "critical,CA:FALSE"},
-                                          {NID_key_usage, "critical,digitalSignature"},
-                                          {NID_ext_key_usage, "serverAuth"},
-                                          {NID_authority_key_identifier, "keyid"},
-                                          {NID_subject_alt_name, alternative_names(hosts)}},
-                                         &root));
-  return TlsFace{to_pem(leaf), record.certificate(), {hash_of(engine, leaf.certificate)}};
+  SMGATE_ASSIGN(const x509::Issued issuer, as_issuer(root));
+  SMGATE_ASSIGN(const auto leaf, x509::issue("smgate",
+                                             {{NID_basic_constraints, "critical,CA:FALSE"},
+                                              {NID_key_usage, "critical,digitalSignature"},
+                                              {NID_ext_key_usage, "serverAuth"},
+                                              {NID_authority_key_identifier, "keyid"},
+                                              {NID_subject_alt_name, alternative_names(hosts)}},
+                                             &issuer));
+  TlsFace face = face_of(engine, leaf.key, leaf.certificate);
+  face.root = root.chain;
+  return face;
+}
+
+Result<TlsFace> tls_in_files(const engine::Engine& engine, const std::filesystem::path& chain,
+                             const std::filesystem::path& key) {
+  SMGATE_ASSIGN(const Bytes chain_pem, read_file(chain));
+  SMGATE_ASSIGN(const auto links, certificates_in(chain, chain_pem));
+  SMGATE_ASSIGN(Bytes key_pem, read_file(key));
+  const x509::Key parsed = x509::parse_key(key_pem);
+  wipe(key_pem);
+  if (!parsed || EVP_PKEY_eq(X509_get0_pubkey(links.front().get()), parsed.get()) != 1) {
+    return kTlsError(key.string() + " is not the unencrypted PEM key of " + chain.string() + ".");
+  }
+  if (!x509::suits_tls(parsed)) {
+    return kTlsError(key.string() + " must be a P-256, P-384 or RSA key of at least 2,048 bits.");
+  }
+  TlsFace face = face_of(engine, parsed, links.front());
+  for (const auto& link : std::span(links).subspan(1)) face.identity.chain += x509::to_pem(link);
+  return face;
 }
 
 Result<TlsFace> configured_tls(const engine::Engine& engine, const Config::Tls& config,
-                               TlsFace self_made) {
+                               const TlsIdentity& root, TlsFace self_made) {
   TlsFace face = std::move(self_made);
+  if (config.root.empty()) return face;
+  SMGATE_ASSIGN(const Bytes roots, read_file(config.root));
+  SMGATE_ASSIGN(const auto authorities, certificates_in(config.root, roots));
+  if (roots.find("PRIVATE KEY") != Bytes::npos) {
+    return kTlsError(config.root.string() +
+                     " holds a private key; it must have only certificates.");
+  }
   if (!config.certificate.empty()) {
-    SMGATE_ASSIGN(face.identity.chain, read_file(config.certificate));
-    SMGATE_ASSIGN(face.identity.key, read_file(config.key));
-    SMGATE_ASSIGN(const auto leaf, parse_certificate_file(config.certificate, face.identity.chain));
-    const Key key = parse_key(face.identity.key);
-    if (!key || X509_check_private_key(leaf.get(), key.get()) != 1) {
-      return kTlsError(config.key.string() + " is not the unencrypted PEM key of " +
-                       config.certificate.string() + ".");
-    }
-    face.certificate_hashes = {hash_of(engine, leaf)};
-    face.root.clear();
+    SMGATE_ASSIGN(face, tls_in_files(engine, config.certificate, config.key));
+    SMGATE_TRY(bridge_to(root, authorities, config, face));
   }
-  if (!config.root.empty()) {
-    SMGATE_ASSIGN(const Bytes root, read_file(config.root));
-    SMGATE_TRY(parse_certificate_file(config.root, root));
-    if (root.find("PRIVATE KEY") != Bytes::npos) {
-      return kTlsError(config.root.string() +
-                       " holds a private key, and every invitation would too.");
-    }
-    face.root += root;
-  }
+  face.root = root.chain;
+  for (const x509::Certificate& authority : authorities) face.root += x509::to_pem(authority);
   for (const std::filesystem::path& file : config.proxy_certificates) {
     SMGATE_ASSIGN(const Bytes pem, read_file(file));
-    SMGATE_ASSIGN(const auto certificate, parse_certificate_file(file, pem));
-    face.certificate_hashes.push_back(hash_of(engine, certificate));
+    SMGATE_ASSIGN(const auto chain, certificates_in(file, pem));
+    vouch_for(engine, chain.front(), face);
   }
   return face;
+}
+
+Status check_chain(const std::string& chain, const std::string& roots,
+                   const std::vector<std::string>& hosts) {
+  const x509::Certificates links = x509::parse_certificates(chain);
+  SMGATE_TRY(x509::anchor_of(links, x509::parse_certificates(roots), x509::Dates::kChecked));
+  X509* leaf = links.front().get();
+  for (const std::string& host : hosts) {
+    const int named = is_ip_address(host)
+                          ? X509_check_ip_asc(leaf, host.c_str(), 0)
+                          : X509_check_host(leaf, host.data(), host.size(),
+                                            X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, nullptr);
+    if (named != 1) return kTlsError("it does not name " + host + ", which they connect to");
+  }
+  return {};
 }
 
 }  // namespace smgate::gateway

@@ -48,12 +48,14 @@ std::string Identity::operator_token() const {
 }
 
 Status Identity::replace_operator_token(Vault& deployment) {
-  SMGATE_ASSIGN(auto record, stored_identity(deployment));
-  record.set_operator_token(new_operator_token());
-  Bytes bytes = record.SerializeAsString();
-  wipe(*record.mutable_private_key());
-  SMGATE_TRY(deployment.write({RecordKind::kIdentity, kIdentityRecord, std::move(bytes)}));
-  return refresh(deployment);
+  return deployment.change([&]() -> Status {
+    SMGATE_ASSIGN(auto record, stored_identity(deployment));
+    record.set_operator_token(new_operator_token());
+    Bytes bytes = record.SerializeAsString();
+    wipe(*record.mutable_private_key());
+    SMGATE_TRY(deployment.write({RecordKind::kIdentity, kIdentityRecord, std::move(bytes)}));
+    return refresh(deployment);
+  });
 }
 
 Status Identity::refresh(Vault& deployment) {

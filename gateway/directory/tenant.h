@@ -137,7 +137,7 @@ class Tenant {
 
 using TenantRef = std::shared_ptr<Tenant>;
 
-/// All the tenants. Their data keys are in the deployment's vault, under the master key.
+/// All the tenants. Their data keys are in the deployment's vault, under its key.
 /// Thread-safe.
 class Tenants {
  public:

@@ -37,7 +37,14 @@ struct Feed::State {
     return {};
   }
 
-  Status note_settled(const v1::SubscribeResponse& response) {
+  Status note_settled(v1::SubscribeResponse& response) {
+    // After a restore that mail comes again, under a new position, so nothing is amiss.
+    auto& failures = *response.mutable_ack_failures();
+    failures.erase(std::remove_if(failures.begin(), failures.end(),
+                                  [](const v1::AckFailure& failure) {
+                                    return failure.error().reason() == reason::kWrongEpoch.name;
+                                  }),
+                   failures.end());
     for (const v1::AckFailure& failure : response.ack_failures()) {
       const Error error = envelope::from_proto(failure.error());
       if (internal::is_transient(error)) return error;

@@ -13,8 +13,10 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/completion.h"
 #include "tools/cli/crypto_command_line.h"
+#include "tools/cli/host_command_line.h"
 #include "tools/cli/tune_command_line.h"
 #include "tools/io/output.h"
+#include "tools/process/core_dumps.h"
 #include "tools/trial/demo.h"
 #include "tools/trial/load.h"
 
@@ -36,6 +38,7 @@ class CommandLine {
     admin_.add_to(app_, std::bind_front(&CommandLine::add, this));
     tune_.add_to(app_, std::bind_front(&CommandLine::add, this));
     account_.add_to(app_, std::bind_front(&CommandLine::add, this));
+    host_.add_to(app_, std::bind_front(&CommandLine::add, this));
     add_enrol();
     add_trust();
     add_rotate();
@@ -91,9 +94,11 @@ class CommandLine {
   }
 
   void add_serve() {
-    CLI::App& serve = add(app_, "serve", "Run a gateway until SIGTERM or Ctrl-C",
-                          "smgate serve --data /var/lib/smgate --listen 0.0.0.0:7443",
-                          [this] { return gateway::serve(serve_); });
+    CLI::App& serve =
+        add(app_, "serve", "Run a gateway until SIGTERM or Ctrl-C",
+            "smgate serve --data /var/lib/smgate --listen 0.0.0.0:7443", [this] {
+              return check_ ? check_start({serve_, check_key_, json_}) : gateway::serve(serve_);
+            });
     const auto setting = [&](const char* name, auto& target, const char* help, const char* type) {
       serve
           .add_option_function<std::string>(
@@ -104,6 +109,12 @@ class CommandLine {
     setting("--data", serve_.data, "Where to keep everything (./smgate-data)", "DIR");
     setting("--listen", serve_.listen, "For devices and backends; port 0 is any", "HOST:PORT");
     setting("--admin-listen", serve_.admin_listen, "For the console and the operator", "HOST:PORT");
+    CLI::Option* check =
+        serve.add_flag("--check", check_, "Only check the settings, key and store; change nothing");
+    serve.add_option("--master-key", check_key_, "For that, in place of the configured key")
+        ->type_name("PATH")
+        ->needs(check);
+    serve.add_flag("--json", json_, "Report that as JSON")->needs(check);
   }
 
   static void add_trial_options(CLI::App& command, TrialOptions& options) {
@@ -263,6 +274,10 @@ class CommandLine {
   std::map<const CLI::App*, Action> actions_;
 
   gateway::ServeOptions serve_;
+  bool check_ = false;
+  std::string check_key_;
+  bool json_ = false;
+  HostCommandLine host_;
   DemoOptions demo_;
   LoadOptions load_;
   AdminCommandLine admin_;
@@ -281,6 +296,7 @@ class CommandLine {
 }  // namespace smgate::tools
 
 int main(int argc, char** argv) {
+  smgate::tools::forbid_core_dumps();
   // A closed pipe becomes an error to report, after acknowledging and cleaning up.
   std::signal(SIGPIPE, SIG_IGN);
   // Debian builds Abseil with its debugging aid on, which puts a graph search under one global lock

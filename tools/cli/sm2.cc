@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "base/encoding.h"
 #include "base/reasons.h"
 #include "formats/ciphertexts.h"

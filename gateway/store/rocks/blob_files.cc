@@ -44,8 +44,12 @@ Status create_file(rocksdb::Env& env, const std::filesystem::path& path) {
 }  // namespace
 
 BlobFiles::BlobFiles(const RocksOptions& options)
-    : folder_(options.folder / "attachments"),
+    : folder_(folder_of(options)),
       env_(options.env != nullptr ? *options.env : *rocksdb::Env::Default()) {}
+
+std::filesystem::path BlobFiles::folder_of(const RocksOptions& options) {
+  return options.attachments.empty() ? options.folder / "attachments" : options.attachments;
+}
 
 std::string BlobFiles::name_of(TenantId tenant, const Blob& blob) {
   return to_hex(ByteWriter().u64(number_of(tenant)).u64(blob.serial).view()).append(kBlobSuffix);
@@ -81,8 +85,21 @@ Result<Bytes> BlobFiles::read(const std::string& name, uint64_t offset, size_t s
 }
 
 Status BlobFiles::remove(const std::string& name) const {
+  const auto turn = hold_off_removals();
   if (env_.FileExists(folder_ / name).IsNotFound()) return {};
   return checked(env_.DeleteFile(folder_ / name));
+}
+
+Status BlobFiles::link_all_into(const std::filesystem::path& folder) const {
+  if (env_.FileExists(folder_).IsNotFound()) return {};
+  std::vector<std::string> present;
+  SMGATE_TRY(checked(env_.GetChildren(folder_, &present)));
+  SMGATE_TRY(checked(env_.CreateDir(folder)));
+  for (const std::string& name : present) {
+    if (name.ends_with(kBlobSuffix))
+      SMGATE_TRY(checked(env_.LinkFile(folder_ / name, folder / name)));
+  }
+  return {};
 }
 
 Status BlobFiles::remove_all_but(const std::unordered_set<std::string>& names) const {

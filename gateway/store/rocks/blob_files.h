@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <unordered_set>
 
 #include "gateway/store/rocks/rocks_store.h"
@@ -13,6 +14,7 @@ class BlobFiles {
  public:
   explicit BlobFiles(const RocksOptions& options);
 
+  static std::filesystem::path folder_of(const RocksOptions& options);
   static std::string name_of(TenantId tenant, const Blob& blob);
 
   /// Returns once the bytes are on disk. Writing at zero makes the file if need be.
@@ -24,9 +26,15 @@ class BlobFiles {
   /// For files that a crash has left behind.
   Status remove_all_but(const std::unordered_set<std::string>& names) const;
 
+  /// Removals wait for as long as this lives.
+  std::unique_lock<std::mutex> hold_off_removals() const { return std::unique_lock(removing_); }
+  /// Gives every file a second name, in a new folder.
+  Status link_all_into(const std::filesystem::path& folder) const;
+
  private:
   std::filesystem::path folder_;
   rocksdb::Env& env_;
+  mutable std::mutex removing_;
 };
 
 }  // namespace smgate::gateway::rocks

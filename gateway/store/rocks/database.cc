@@ -59,8 +59,8 @@ class IdFilter final : public rocksdb::CompactionFilter {
 rocksdb::DBOptions database_options(const RocksOptions& options) {
   rocksdb::DBOptions result;
   if (options.env != nullptr) result.env = options.env;
-  result.create_if_missing = true;
-  result.create_missing_column_families = true;
+  result.create_if_missing = !options.read_only;
+  result.create_missing_column_families = !options.read_only;
   result.max_total_wal_size = 256 * kMiB;  // Bounds the time that recovery takes.
   // Every write is synced, so only the log's tail can be torn. By default RocksDB would also pass
   // over damage further up, and open without the accepted mail behind it.

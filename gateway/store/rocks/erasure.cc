@@ -26,6 +26,27 @@ std::vector<KeyRange> ranges_of(const Database& database, TenantId tenant) {
   return ranges;
 }
 
+/// Rewrites the files that hold earlier values of the records whose keys start so.
+Status purge(const Database& database, const std::vector<Bytes>& prefixes) {
+  SMGATE_ASSIGN(const Database::Hold hold, database.hold_for_writing());
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+
+  // A write-ahead log goes only once every family has been flushed.
+  rocksdb::Status status = database.db().Flush({}, database.families());
+  for (const Bytes& prefix : prefixes) {
+    const KeyRange range{database.meta(), prefix};
+    const Bytes last = range.end();
+    const rocksdb::Slice begin(range.prefix);
+    const rocksdb::Slice end(last);
+    if (status.ok()) status = database.db().CompactRange(options, range.family, &begin, &end);
+  }
+  if (status.ok()) return {};
+  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
+                              "); the operator should check its disk.");
+}
+
 }  // namespace
 
 void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBatch& batch) {
@@ -35,25 +56,12 @@ void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBat
 }
 
 Status purge_files_of(const Database& database, TenantId tenant) {
-  SMGATE_ASSIGN(const Database::Hold hold, database.hold_for_writing());
-  const std::vector<KeyRange> ranges{
-      {database.meta(), key::records(tenant)},
-      {database.meta(), key::record(kDeployment, RecordKind::kTenant, number_of(tenant))}};
-  rocksdb::CompactRangeOptions options;
-  options.exclusive_manual_compaction = false;
-  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  return purge(database, {key::records(tenant),
+                          key::record(kDeployment, RecordKind::kTenant, number_of(tenant))});
+}
 
-  // A write-ahead log goes only once every family has been flushed.
-  rocksdb::Status status = database.db().Flush({}, database.families());
-  for (const KeyRange& range : ranges) {
-    const Bytes last = range.end();
-    const rocksdb::Slice begin(range.prefix);
-    const rocksdb::Slice end(last);
-    if (status.ok()) status = database.db().CompactRange(options, range.family, &begin, &end);
-  }
-  if (status.ok()) return {};
-  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
-                              "); the operator should check its disk.");
+Status purge_records_of(const Database& database, TenantId tenant, RecordKind kind) {
+  return purge(database, {key::records(tenant, kind)});
 }
 
 }  // namespace smgate::gateway::rocks

@@ -11,5 +11,7 @@ void delete_keys_of(const Database& database, TenantId tenant, rocksdb::WriteBat
 /// Rewrites the files that still hold its records or its data key. Its mail, which may be
 /// gigabytes, is left to the reclaimer. Blocks.
 Status purge_files_of(const Database& database, TenantId tenant);
+/// Rewrites the files that hold earlier values of its records of one kind. Blocks.
+Status purge_records_of(const Database& database, TenantId tenant, RecordKind kind);
 
 }  // namespace smgate::gateway::rocks

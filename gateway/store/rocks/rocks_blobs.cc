@@ -25,6 +25,7 @@ Status RocksBlobs::load() {
   SMGATE_TRY(load_blobs(database_, catalogue_, [&](TenantId tenant, const Blob& blob) {
     names.insert(BlobFiles::name_of(tenant, blob));
   }));
+  if (database_.options().read_only) return {};
   return files_.remove_all_but(names);
 }
 

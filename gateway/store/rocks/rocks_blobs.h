@@ -30,6 +30,8 @@ class RocksBlobs final : public BlobStore {
                                  size_t count) const override;
   Result<SweptBlobs> sweep(TenantId tenant, const BlobSweep& rules) override;
 
+  const BlobFiles& files() const { return files_; }
+
   /// Empties the index, and removes the files, of a tenant that has been erased and retired.
   Status forget(TenantId tenant);
 

@@ -5,6 +5,7 @@
 #include "gateway/store/rocks/mender.h"
 #include "gateway/store/rocks/reclaimer.h"
 #include "gateway/store/rocks/rocks_blobs.h"
+#include "gateway/store/rocks/rocks_files.h"
 #include "gateway/store/rocks/rocks_mail.h"
 #include "gateway/store/rocks/rocks_records.h"
 
@@ -20,6 +21,7 @@ class RocksStore final : public Store {
         mail_(*database_, *commits_, catalogue_, options.allow_replays),
         records_(*database_, *commits_),
         blobs_(options, *database_, *commits_, catalogue_, mail_),
+        files_(*database_, blobs_.files()),
         reclaimer_(*database_) {}
 
   ~RocksStore() override { commits_.reset(); }  // Its last changes still use `mail_`.
@@ -27,6 +29,7 @@ class RocksStore final : public Store {
   rocks::RocksMail& mail() override { return mail_; }
   RecordStore& records() override { return records_; }
   rocks::RocksBlobs& blobs() override { return blobs_; }
+  StoreFiles* files() override { return &files_; }
 
   Status reclaim(const std::stop_token& stop) override {
     return reclaimer_.run(mail_.disk_bytes(), stop);
@@ -89,6 +92,7 @@ class RocksStore final : public Store {
   rocks::RocksMail mail_;
   rocks::RocksRecords records_;
   rocks::RocksBlobs blobs_;
+  rocks::RocksFiles files_;
   rocks::Reclaimer reclaimer_;
   std::optional<rocks::Mender> mender_;
 };

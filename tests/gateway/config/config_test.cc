@@ -38,6 +38,14 @@ TEST_F(ConfigFile, TheExampleShowsTheDefaults) {
   EXPECT_EQ(example.server.admin_listen.to_string(), defaults.server.admin_listen.to_string());
   EXPECT_EQ(example.server.drain_timeout, defaults.server.drain_timeout);
   EXPECT_EQ(example.server.session_lifetime, defaults.server.session_lifetime);
+  const auto numbers = [](const Config& config) {
+    const Config::Console& console = config.console;
+    return std::tuple(console.session_lifetime, console.session_idle_timeout,
+                      console.connection_timeout, console.max_connections,
+                      console.max_request_bytes, config.kvrocks.replicas, config.kvrocks.timeout,
+                      config.kvrocks.stale_after);
+  };
+  EXPECT_TRUE(numbers(example) == numbers(defaults));
   EXPECT_TRUE(example.engine == defaults.engine);
   EXPECT_TRUE(same_numbers(example.store, defaults.store));
   EXPECT_TRUE(same_numbers(example.limits, defaults.limits));

@@ -194,7 +194,8 @@ TEST_F(Rpc, DevicesEnrolUnderTheOperatorsOwnCertificate) {
   ASSERT_EQ(gateway.terminate(), 0);
   gateway.restart("[tls]\ncertificate = '" + own + "'\nroot = '" + own + "'\nkey = '" +
                   (scratch.path() / "key.pem").string() + "'\n");
-  EXPECT_EQ(gateway.invite("acme", {"ann", "laptop"}).contact().tls_root(), must(read_file(own)));
+  EXPECT_EQ(gateway.invite("acme", {"ann", "laptop"}).contact().tls_root(),
+            gateway.contact().tls_root() + must(read_file(own)));
   EXPECT_TRUE(succeeded(gateway.enrol("acme", {"ann", "phone"}).connection().limits()));
 }
 
