@@ -48,11 +48,11 @@ file(GLOB sources CONFIGURE_DEPENDS audit/*.cc)
 target_sources(smgate_core PRIVATE ${sources})
 target_link_libraries(smgate_core PRIVATE ${SMGATE_ARGON2})
 
-add_library(smgate_http STATIC http/greeting.cc http/json_api.cc http/routes.cc http/server.cc)
-target_link_libraries(smgate_http PUBLIC smgate_core PRIVATE Boost::headers OpenSSL::SSL)
-set_source_files_properties(http/server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
 if(SMGATE_GRPC)
+  add_library(smgate_http STATIC http/greeting.cc http/json_api.cc http/routes.cc http/server.cc)
+  target_link_libraries(smgate_http PUBLIC smgate_core PRIVATE Boost::headers OpenSSL::SSL)
+  set_source_files_properties(http/server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
   add_library(smgate_gateway STATIC app/serve.cc rpc/doorman.cc rpc/server.cc rpc/server_credentials.cc
               rpc/sockets.cc)
   target_link_libraries(smgate_gateway PUBLIC smgate_core

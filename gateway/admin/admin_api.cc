@@ -41,6 +41,7 @@ class Dispatcher final : public AdminApi {
   const MethodTable& table() const override { return table_; }
 
   void call(const Method& method, AdminCall call, Completion<Response> done) override {
+    if (method.descriptor->service()->name() != "DirectoryService") call.tenant.clear();
     const Result<Actor> actor = identify(call);
     if (const Status entered = enter(!actor); !entered) return done(entered.error());
     const auto job = std::make_shared<Job>(Job{method, std::move(call), std::move(done), !actor});

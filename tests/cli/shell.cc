@@ -33,10 +33,12 @@ Job::Job(tools::Command command)
     : command_(std::move(command)), process_(must(tools::ChildProcess::start(command_))) {}
 
 void Job::await_output(const std::string& text) const {
-  await([&] {
-    const Result<Bytes> output = read_file(command_.output);
-    return output && contains(*output, text);
-  });
+  await([&]() -> bool { return contains(output(), text); });
+}
+
+std::string Job::output() const {
+  const Result<Bytes> written = read_file(command_.output);
+  return written ? *written : std::string();
 }
 
 Ran Job::finish() {

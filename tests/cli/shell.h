@@ -34,6 +34,8 @@ class Job {
 
   tools::ChildProcess& process() { return *process_; }
   void await_output(const std::string& text) const;
+  /// So far.
+  std::string output() const;
   Ran finish();
 
  private:

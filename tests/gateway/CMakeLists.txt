@@ -33,7 +33,14 @@ smgate_test(tuning_test
   SOURCES tuning/auto_tune_test.cc tuning/search_test.cc tuning/settings_test.cc
   LIBRARIES smgate_test_rig)
 
+smgate_test(access_test SOURCES access/accounts_test.cc access/audit_test.cc
+            LIBRARIES smgate_test_rig GTest::gmock)
+
 if(SMGATE_GRPC)
+  smgate_test(admin_address_test
+              SOURCES access/http_test.cc access/json_test.cc access/web_client.cc ../cli/shell.cc
+              LIBRARIES smgate_http smgate_test_gateway GTest::gmock OpenSSL::SSL
+                        nlohmann_json::nlohmann_json)
   smgate_test(gateway_rpc_test SOURCES rpc/authorisation_test.cc rpc/rpc_test.cc
               LIBRARIES smgate_test_gateway smgate_proto_grpc)
 endif()

@@ -103,6 +103,7 @@ const REASONS: Partial<Record<string, [english: string, chinese: string]>> = {
   cannot_open: ["Mail could not be opened", "消息无法解密"],
   receipt_dropped: ["Receipts were dropped", "回执被丢弃"],
   sweep_failed: ["Expired mail was not removed", "过期数据清理失败"],
+  audit_failed: ["The audit log could not be written", "审计日志写入失败"],
 };
 
 export function reasonInWords(reason: string): string {

@@ -113,6 +113,7 @@ inline const std::vector<Row> kRows{
 
   {"AdminService.CreateTenant", Need::kOperator, "tenant { name: 'new' }"},
   {"AdminService.ListTenants", Need::kOperator, ""},
+  {"AdminService.GetTenant", Need::kOperator, "name: 'acme'"},
   {"AdminService.UpdateTenant", Need::kOperator, "name: 'acme' weight: 9"},
   {"AdminService.DeleteTenant", Need::kOperator, "name: 'spare'"},
   {"AdminService.CreateToken", Need::kOperator, "tenant: 'acme' scopes: SCOPE_READ"},

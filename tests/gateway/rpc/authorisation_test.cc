@@ -328,7 +328,10 @@ TEST_F(Authorisation, EveryCallRefusesAllButItsRightfulCallerAndChangesNothingFo
 TEST(AuthorisationTable, HasARowForEveryRpc) {
   v1::BeginUploadRequest::descriptor();  // Links a file that nothing else here needs.
   std::set<std::string> rpcs;
+  // The admin address has services besides these, whose roles access/json_test.cc checks.
+  const std::set<std::string> left_out{"access", "maintenance", "monitor", "tuning"};
   for (const auto& entry : std::filesystem::directory_iterator(source_dir() / "proto/smgate/v1")) {
+    if (left_out.contains(entry.path().stem())) continue;
     const pb::FileDescriptor* file = pb::DescriptorPool::generated_pool()->FindFileByName(
         "smgate/v1/" + entry.path().filename().string());
     ASSERT_NE(file, nullptr) << entry.path() << " is not linked into this test";
