@@ -10,8 +10,9 @@ smgate_proto_library(smgate_records ROOT ${PROJECT_SOURCE_DIR} FILES gateway/dir
 smgate_proto_library(smgate_news ROOT ${PROJECT_SOURCE_DIR} FILES gateway/cluster/news.proto)
 
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc cluster/*.cc config/*.cc custody/*.cc
-     directory/*.cc keys/*.cc maintenance/*.cc relay/*.cc scrub/*.cc store/*.cc telemetry/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc audit/*.cc batcher/*.cc
+     cluster/*.cc config/*.cc custody/*.cc directory/*.cc keys/*.cc maintenance/*.cc relay/*.cc
+     scrub/*.cc store/*.cc telemetry/*.cc)
 file(GLOB tuning CONFIGURE_DEPENDS tuning/*.cc)
 list(APPEND sources ${tuning} app/scratch_gateway.cc)
 add_library(smgate_core STATIC ${sources} app/certificates.cc app/core.cc app/data_folder.cc
@@ -44,8 +45,6 @@ set_source_files_properties(keys/token_key.cc PROPERTIES
 target_link_libraries(smgate_core PRIVATE ${SMGATE_P11_KIT})
 
 find_library(SMGATE_ARGON2 argon2 REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS audit/*.cc)
-target_sources(smgate_core PRIVATE ${sources})
 target_link_libraries(smgate_core PRIVATE ${SMGATE_ARGON2})
 
 if(SMGATE_GRPC)
@@ -58,5 +57,5 @@ if(SMGATE_GRPC)
   target_link_libraries(smgate_gateway PUBLIC smgate_core
                         PRIVATE smgate_proto_grpc gRPC::grpc++_reflection)
   target_sources(smgate_gateway PRIVATE app/admin_listener.cc rpc/admin_rpc.cc)
-  target_link_libraries(smgate_gateway PRIVATE smgate_http)
+  target_link_libraries(smgate_gateway PUBLIC smgate_http)
 endif()

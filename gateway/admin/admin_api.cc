@@ -49,6 +49,8 @@ class Dispatcher final : public AdminApi {
     lobby_.post(kStrangersQueue, [this, job] { receive_stranger(job); });
   }
 
+  bool knows(const AdminCall& call) const override { return identify(call).ok(); }
+
   Status admit_operator(const std::string& action, const AdminCall& call) override {
     const Result<Actor> actor = identify(call);
     Status admitted = actor ? actor->require(kOperatorOnly) : actor.error();

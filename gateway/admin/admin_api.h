@@ -38,6 +38,8 @@ class AdminApi {
   virtual const MethodTable& table() const = 0;
   /// Does not block. `done` runs on any thread, perhaps this one.
   virtual void call(const Method& method, AdminCall call, Completion<Response> done) = 0;
+  /// Whether the token is the operator's, or a session's. Does not block.
+  virtual bool knows(const AdminCall& call) const = 0;
   /// For the one stream, which is the operator's alone. Does not block.
   virtual Status admit_operator(const std::string& action, const AdminCall& call) = 0;
 

@@ -141,6 +141,12 @@ struct Router {
 
 }  // namespace
 
+Status check_settings(const Config::Console& settings) {
+  SMGATE_TRY(console_folders(settings));
+  SMGATE_TRY(metrics_token(settings));
+  return {};
+}
+
 Result<Handler> routes(const Config::Console& settings, AdminApi& api, const Monitor& monitor) {
   SMGATE_ASSIGN(std::vector<fs::path> folders, console_folders(settings));
   SMGATE_ASSIGN(std::string token, metrics_token(settings));

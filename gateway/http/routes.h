@@ -7,8 +7,10 @@
 
 namespace smgate::gateway::http {
 
-/// The console's files, the JSON API, /metrics, /healthz and /readyz. Fails if the settings name a
-/// folder or a token that is not there.
+/// Fails, as `routes` would, if the settings name a folder or a token that is not there.
+Status check_settings(const Config::Console& settings);
+
+/// The console's files, the JSON API, /metrics, /healthz and /readyz.
 Result<Handler> routes(const Config::Console& settings, AdminApi& api, const Monitor& monitor);
 
 }  // namespace smgate::gateway::http

@@ -1,7 +1,6 @@
 #include "gateway/rpc/admin_rpc.h"
 
 #include "gateway/rpc/raw_service.h"
-#include "gateway/rpc/sockets.h"
 
 namespace smgate::gateway {
 namespace {
@@ -57,19 +56,24 @@ RawReactor* watch_as_operator(const Services& core, AdminApi& api, Call* call) {
 
 }  // namespace
 
-std::vector<std::unique_ptr<grpc::Service>> admin_services(const Services& core, AdminApi& api) {
+std::vector<std::unique_ptr<grpc::Service>> admin_services(const Services& core, AdminApi& api,
+                                                           Doorman& doorman) {
   std::map<std::string, std::unique_ptr<RawService>> by_name;
-  for (const auto& row : api.table().methods()) {
-    const Method& method = row.second;
-    const std::string& name = method.descriptor->service()->name();
+  const auto add = [&](const std::string& name, const std::string& method, RawService::Open open) {
     std::unique_ptr<RawService>& service = by_name[name];
     if (!service) service = std::make_unique<RawService>(name);
-    service->add(method.descriptor->name(),
-                 [&api, &method](Call* call) { return new AdminExchange(api, method, *call); });
+    service->add(method, [&api, &doorman, open = std::move(open)](Call* call) {
+      if (api.knows(admin_call_of(*call))) doorman.recognise(peer_of(call->peer()));
+      return open(call);
+    });
+  };
+  for (const auto& row : api.table().methods()) {
+    const Method& method = row.second;
+    add(method.descriptor->service()->name(), method.descriptor->name(),
+        [&api, &method](Call* call) { return new AdminExchange(api, method, *call); });
   }
-  by_name.at("DirectoryService")->add("WatchDirectory", [core, &api](Call* call) {
-    return watch_as_operator(core, api, call);
-  });
+  add("DirectoryService", "WatchDirectory",
+      [core, &api](Call* call) { return watch_as_operator(core, api, call); });
 
   std::vector<std::unique_ptr<grpc::Service>> services;
   services.reserve(by_name.size());

@@ -111,21 +111,25 @@ void Doorman::admit_from(const Descriptor& listener) {
       }
       return;
     }
-    const int fd = accepted->socket.fd();
-    {
-      const std::scoped_lock lock(mutex_);
-      known_.erase(fd);
-      if (!make_room()) {
-        close(fd);
-        continue;
-      }
-      arrivals_.emplace(accepted->peer, ++last_arrival_);
-      strangers_.emplace(last_arrival_, Stranger{accepted->socket, std::move(accepted->peer), 0,
-                                                 Moment::clock::now()});
-      watch_descriptor(events_, fd, EPOLLIN | EPOLLET, last_arrival_);
-    }
-    hand_over_(listener.get(), fd);
+    admit(listener.get(), *std::move(accepted));
   }
+}
+
+void Doorman::admit(int listener, LentSocket::Accepted accepted) {
+  const int fd = accepted.socket.fd();
+  {
+    const std::scoped_lock lock(mutex_);
+    known_.erase(fd);
+    if (!make_room()) {
+      close(fd);
+      return;
+    }
+    arrivals_.emplace(accepted.peer, ++last_arrival_);
+    strangers_.emplace(last_arrival_, Stranger{accepted.socket, std::move(accepted.peer), 0,
+                                               Moment::clock::now()});
+    watch_descriptor(events_, fd, EPOLLIN | EPOLLET, last_arrival_);
+  }
+  hand_over_(listener, fd);
 }
 
 bool Doorman::make_room() {
@@ -136,7 +140,7 @@ bool Doorman::make_room() {
     counted_at_ = Moment::clock::now();
   }
   if (has_room()) return true;
-  counters_.fault("connections_full", "There are limits.max_connections connections");
+  counters_.fault("connections_full", "A listener has its max_connections");
   if (strangers_.empty()) return false;
   strangers_.begin()->second.socket.hang_up();
   forget(strangers_.begin());

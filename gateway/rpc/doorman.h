@@ -11,7 +11,7 @@
 
 namespace smgate::gateway {
 
-/// Accepts the tenants' connections on a thread of its own, and keeps strangers within bounds.
+/// Accepts gRPC's connections on a thread of its own, and keeps strangers within bounds.
 /// Thread-safe.
 ///
 /// A connection is a stranger until a call on it shows a valid token or logs in. gRPC takes in the
@@ -26,6 +26,8 @@ class Doorman {
   ~Doorman() { close_door(); }
 
   void open_door(ListeningSockets listening, HandOver hand_over);
+  /// Takes over a connection that another listener has accepted, while the door is open.
+  void admit(int listener, LentSocket::Accepted accepted);
   /// Stops listening. The connections that there are stay open.
   void close_door();
 

@@ -88,11 +88,9 @@ class GrpcServer final : public RpcServer {
   }
 
   GrpcServer(const Services& core, AdminApi& api, const TlsSource& tls)
-      : core_(core),
-        credentials_(reloading_credentials(tls)),
-        services_(admin_services(core, api)) {
+      : core_(core), credentials_(reloading_credentials(tls)) {
     grpc::ServerBuilder builder;
-    start_for_admin(builder);
+    start_for_admin(builder, api);
   }
 
   ~GrpcServer() override {
@@ -102,10 +100,7 @@ class GrpcServer final : public RpcServer {
   bool is_listening() const { return server_ != nullptr; }
   uint16_t port() const override { return static_cast<uint16_t>(port_); }
   void adopt(int listener, int socket) override {
-    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
-    parameters.listener_fd = listener;
-    parameters.fd = socket;
-    acceptor_->HandleNewConnection(&parameters);
+    doorman_->admit(listener, LentSocket::of(socket));
   }
   void keep_awake() override {
     grpc::ClientContext call;
@@ -139,38 +134,45 @@ class GrpcServer final : public RpcServer {
     std::optional<ListeningSockets> listening = listen_on(address);
     if (!listening) return;
     port_ = listening->port;
-    doorman_.emplace(core_.context.config.limits, core_.context.counters);
+    doorman_.emplace(limits_, core_.context.counters);
     tenant_services_.emplace(reception_.emplace(core_, *doorman_, calls_));
     for (RawService& table : tenant_services_->tables()) builder.RegisterService(&table);
     // gRPC's own check comes no sooner than `parse`, and gives no reason.
     builder.SetMaxReceiveMessageSize(-1);
-    build(builder);
-    if (!server_) return;
-    doorman_->open_door(*std::move(listening), std::bind_front(&GrpcServer::adopt, this));
+    build(builder, *std::move(listening));
   }
 
-  void start_for_admin(grpc::ServerBuilder& builder) {
+  void start_for_admin(grpc::ServerBuilder& builder, AdminApi& api) {
+    limits_.max_connections = core_.context.config.console.max_connections;
+    services_ = admin_services(core_, api, doorman_.emplace(limits_, core_.context.counters));
     for (const auto& service : services_) builder.RegisterService(service.get());
     builder.SetMaxReceiveMessageSize(static_cast<int>(core_.context.config.limits.request_bytes()));
     // An interceptor slows every message, which only the operator's calls can afford.
     std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> ticketing;
     ticketing.push_back(std::make_unique<Ticketing>(calls_));
     builder.experimental().SetInterceptorCreators(std::move(ticketing));
-    build(builder);
+    build(builder, {});
   }
 
-  void build(grpc::ServerBuilder& builder) {
+  void build(grpc::ServerBuilder& builder, ListeningSockets listening) {
     configure(builder, core_.context.config);
-    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+    const std::shared_ptr acceptor = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, credentials_);
     server_ = builder.BuildAndStart();
-    if (server_) self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
+    if (!server_) return;
+    self_ = v1::DirectoryService::NewStub(server_->InProcessChannel({}));
+    doorman_->open_door(std::move(listening), [acceptor](int listener, int connection) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+      parameters.listener_fd = listener;
+      parameters.fd = connection;
+      acceptor->HandleNewConnection(&parameters);
+    });
   }
 
   const Services core_;
+  Config::Limits limits_ = core_.context.config.limits;
   const CallTicket calls_ = std::make_shared<char>();
   std::shared_ptr<grpc::ServerCredentials> credentials_;
-  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
   std::optional<Doorman> doorman_;
   std::optional<Reception> reception_;
   std::optional<TenantServices> tenant_services_;

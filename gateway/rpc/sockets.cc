@@ -100,12 +100,16 @@ std::optional<ListeningSockets> listen_on(const Endpoint& address) {
 }
 
 std::optional<LentSocket::Accepted> LentSocket::accept_from(const Descriptor& listener) {
-  sockaddr_storage address{};
-  socklen_t size = sizeof address;
-  const int fd = accept4(listener.get(), reinterpret_cast<sockaddr*>(&address), &size,
-                         SOCK_NONBLOCK | SOCK_CLOEXEC);
+  const int fd = accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (fd < 0) return std::nullopt;
   set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+  return of(fd);
+}
+
+LentSocket::Accepted LentSocket::of(int fd) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  getpeername(fd, reinterpret_cast<sockaddr*>(&address), &size);
   struct stat file{};
   fstat(fd, &file);
 

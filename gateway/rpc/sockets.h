@@ -38,6 +38,8 @@ class LentSocket {
   struct Accepted;
   /// Empty if there is none waiting, or on failure, which `errno` tells apart.
   static std::optional<Accepted> accept_from(const Descriptor& listener);
+  /// For a connection that has been accepted elsewhere.
+  static Accepted of(int fd);
 
   int fd() const { return fd_; }
   bool is_open() const { return is_same_file(fd_); }

@@ -9,6 +9,7 @@
 #include "gateway/app/certificates.h"
 #include "gateway/app/start_up.h"
 #include "gateway/directory/tenant.h"
+#include "gateway/http/routes.h"
 #include "gateway/store/rocks/inspection.h"
 #include "tools/cli/host.h"
 #include "tools/io/output.h"
@@ -169,6 +170,9 @@ Status check_start(const HostArguments& arguments) {
   const Result<Host> host = Host::open(arguments);
   if (host) {
     list.add("configuration", arguments.gateway.config.value_or("The defaults.").string());
+    if (const Status console = gateway::http::check_settings(host->config.console); !console) {
+      list.add("console", console.error());
+    }
     list.add("engine", check_engine(*host));
     list.add("TLS", check_certificates(*host));
     list.add("store", check_store_and_key(*host));

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "gateway/http/greeting.h"
+#include "tests/cli/shell.h"
 #include "tests/gateway/access/web_client.h"
 #include "tests/support/results.h"
 
@@ -117,12 +118,45 @@ TEST(AdminHttp, MetricsAreForLoopbackOrForTheirToken) {
   EXPECT_EQ(gateway.terminate(), 0);
   EXPECT_ANY_THROW(gateway.restart(config));
   EXPECT_THAT(gateway.log(), HasSubstr("at least 16"));
+  Shell shell;
+  shell.write("smgate.toml", config);
+  const Ran check = shell.run({"serve", "--check", "--config", "smgate.toml"});
+  EXPECT_EQ(check.status, 1);
+  EXPECT_THAT(check.out + check.err, HasSubstr("at least 16"));
   must(write_private_file(file, std::string("0123456789abcdef\n"), IfExists::kReplace));
   gateway.restart(config);
   EXPECT_EQ(Browser(gateway).get("/metrics").status, 401);
   browser.headers["Authorization"] = "Bearer 0123456789abcdef";
   EXPECT_EQ(browser.get("/metrics").status, 200);
   EXPECT_EQ(browser.call("AdminService/ListTenants").outcome(), "BAD_TOKEN");
+}
+
+TEST(AdminHttp, ShowsBrowsersTheSitesCertificateAndReplacesItUnderOpenConnections) {
+  Shell shell;
+  const auto issue = [&] {
+    const ScratchDir logs;
+    const Ran made =
+        Job({.arguments = {"/usr/bin/env", "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                           "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=site", "-keyout",
+                           shell.folder() / "key.pem", "-out", shell.folder() / "site.pem"},
+             .output = logs.path() / "out",
+             .errors = logs.path() / "err"})
+            .finish();
+    EXPECT_EQ(made.status, 0) << made.err;
+    return shell.read("site.pem");
+  };
+  const std::string first = issue();
+  const std::string folder = shell.folder();
+  const GatewayProcess gateway("[console]\nconnection_timeout = '1 h'\ncertificate = '" + folder +
+                               "/site.pem'\nkey = '" + folder + "/key.pem'\n");
+  WebConnection before(gateway, first);
+  EXPECT_EQ(before.exchange(kHealth).status, 200);
+
+  const std::string second = issue();
+  shell.output_of({"tls", "reload", "--data", gateway.data_dir()});
+  EXPECT_EQ(WebConnection(gateway, second).exchange(kHealth).status, 200);
+  EXPECT_ANY_THROW(WebConnection(gateway, first));
+  EXPECT_EQ(before.exchange(kHealth).status, 200);
 }
 
 TEST(AdminHttp, LimitsTheSizeOfRequestsAndHeadersHoweverTheyCome) {
@@ -154,6 +188,23 @@ TEST(AdminHttp, ClosesConnectionsThatStall) {
     stalled.emplace_back(gateway).write(start);
   }
   for (WebConnection& connection : stalled) EXPECT_EQ(connection.read().status, 0);
+}
+
+TEST(AdminHttp, ClosesAGrpcConnectionThatShowsNoToken) {
+  const GatewayProcess gateway("[limits]\nstranger_timeout = 1\n");
+  // On a slow machine it may not even get as far as the end of its handshake.
+  std::optional<WebConnection> stranger;
+  await([&] {
+    try {
+      stranger.emplace(gateway, admin_root(gateway), "\x02h2");
+    } catch (const std::runtime_error&) {
+      return false;
+    }
+    return true;
+  });
+  const std::string empty_settings("\0\0\0\4\0\0\0\0\0", 9);
+  stranger->write("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + empty_settings);
+  EXPECT_EQ(stranger->read().status, 0);
 }
 
 TEST(AdminHttp, ThoseWhoStallMakeRoomForOthersAndDoNotHoldUpAShutdown) {

@@ -38,7 +38,8 @@ WebConnection::WebConnection(const GatewayProcess& gateway)
   }
 }
 
-WebConnection::WebConnection(const GatewayProcess& gateway, const std::string& root)
+WebConnection::WebConnection(const GatewayProcess& gateway, const std::string& root,
+                             std::string_view offered)
     : WebConnection(gateway) {
   SSL_CTX* context = SSL_CTX_new(TLS_client_method());
   BIO* pem = BIO_new_mem_buf(root.data(), static_cast<int>(root.size()));
@@ -50,7 +51,7 @@ WebConnection::WebConnection(const GatewayProcess& gateway, const std::string& r
   BIO_free(pem);
   SSL_CTX_free(context);
 
-  const ByteView protocols(std::string_view("\x02h2\x08http/1.1"));
+  const ByteView protocols(offered);
   SSL_set_alpn_protos(tls_, protocols.data(), static_cast<unsigned>(protocols.size()));
   SSL_set_fd(tls_, socket_);
   if (SSL_connect(tls_) != 1) throw std::runtime_error("the TLS handshake failed");

@@ -28,8 +28,9 @@ class WebConnection {
  public:
   /// With no TLS.
   explicit WebConnection(const GatewayProcess& gateway);
-  /// Offers what a browser does, and trusts the `root` alone.
-  WebConnection(const GatewayProcess& gateway, const std::string& root);
+  /// Trusts the `root` alone. By default it offers the protocols that a browser does.
+  WebConnection(const GatewayProcess& gateway, const std::string& root,
+                std::string_view offered = "\x02h2\x08http/1.1");
   WebConnection(const WebConnection&) = delete;
   WebConnection& operator=(const WebConnection&) = delete;
   ~WebConnection();
