@@ -1,6 +1,15 @@
 import type { GetStatusResponse, Latency, StoreState } from "@api/monitor";
 
-import { bytes, compact, count, dateTime, decimal, milliseconds, NONE } from "../lib/format";
+import {
+  bytes,
+  compact,
+  count,
+  dateTime,
+  decimal,
+  milliseconds,
+  NONE,
+  percent,
+} from "../lib/format";
 import { useHistory, useStatus } from "../lib/live";
 import { t } from "../lib/preferences";
 import { Chart, SpanPicker } from "../parts/chart";
@@ -14,6 +23,7 @@ function DiskStat({ store }: { store?: StoreState }) {
   const { freeBytes = 0n, capacityBytes = 0n, reserveBytes = 0n } = store ?? {};
   const label = t("Disk free", "磁盘可用空间");
   if (freeBytes === 0n && capacityBytes === 0n) return <Stat label={label} value={NONE} />;
+  const used = 1 - Number(freeBytes) / Number(capacityBytes);
   return (
     <Stat
       label={label}
@@ -23,13 +33,9 @@ function DiskStat({ store }: { store?: StoreState }) {
       {capacityBytes > 0n && (
         <div class="row">
           <span class="grow">
-            <Meter
-              limit
-              label={t("Disk used", "磁盘使用率")}
-              share={1 - Number(freeBytes) / Number(capacityBytes)}
-            />
+            <Meter limit label={t("Disk used", "磁盘使用率")} share={used} />
           </span>
-          {bytes(capacityBytes)}
+          {t(`${percent(used)} used`, `已用 ${percent(used)}`)}
         </div>
       )}
     </Stat>

@@ -69,32 +69,36 @@ function stateOf(processor: Processor): [Tone | undefined, string] {
     case Processor_State.WORKING:
       return ["good", t("Working", "工作中")];
     case Processor_State.RESTING:
-      return ["warn", t("Resting after a fault", "故障暂停")];
+      return ["warn", t("Resting", "故障暂停")];
     default:
       return [undefined, t("Idle", "空闲")];
   }
 }
 
 function ProcessorRow({ processor }: { processor: Processor }) {
-  const { cores, workers, faults } = processor;
+  const { name, cores, workers } = processor;
   const [tone, state] = stateOf(processor);
-  const isCpu = processor.kind === Processor_Kind.CPU;
-  const checked = bytes(processor.checkedBytes);
+  const [checked, faults] = [bytes(processor.checkedBytes), count(processor.faults)];
+  const [kind, summary, detail] =
+    processor.kind === Processor_Kind.CPU
+      ? [
+          "CPU",
+          t(`cores: ${cores}, workers: ${workers}`, `${cores} 核，${workers} 个工作线程`),
+          name,
+        ]
+      : [
+          "GPU",
+          name,
+          t(`checked: ${checked}, faults: ${faults}`, `已校验 ${checked}，故障 ${faults} 次`),
+        ];
   return (
     <li>
       <div class="row">
-        <strong>{isCpu ? "CPU" : "GPU"}</strong>
-        <span class="muted grow">
-          {isCpu
-            ? t(`cores ${cores} · workers ${workers}`, `${cores} 核 · ${workers} 个工作线程`)
-            : t(
-                `checked ${checked} · faults ${count(faults)}`,
-                `已校验 ${checked} · 故障 ${count(faults)} 次`,
-              )}
-        </span>
+        <strong>{kind}</strong>
+        <span class="grow">{summary}</span>
         <Badge tone={tone}>{state}</Badge>
       </div>
-      <p class="muted small">{processor.name}</p>
+      <p class="muted small">{detail}</p>
     </li>
   );
 }

@@ -39,7 +39,7 @@ function words(key: string): [name: string, advice: string] {
       ["GPU 每块线程数", "内核启动配置：每个线程块的线程数。"],
     ),
     "engine.gpu_blocks_per_multiprocessor": t(
-      ["GPU blocks per multiprocessor", "Launch shape: blocks that each is given at a time."],
+      ["GPU blocks per SM", "Launch shape: blocks for each multiprocessor."],
       ["GPU 每 SM 线程块数", "内核启动配置：每个多处理器同时分配的线程块数。"],
     ),
   };

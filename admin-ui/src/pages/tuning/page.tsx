@@ -6,11 +6,12 @@ import { call } from "../../lib/api";
 import { download } from "../../lib/download";
 import { dateTime } from "../../lib/format";
 import { useAction, useQuery } from "../../lib/hooks";
-import { tuning, useHistory } from "../../lib/live";
+import { tuning, useHistory, useStatus } from "../../lib/live";
 import { t } from "../../lib/preferences";
 import { useRole } from "../../lib/session";
 import { SpanPicker } from "../../parts/chart";
 import { BatchChart, LatencyChart, RateChart } from "../../parts/charts";
+import { BottleneckNotice } from "../../parts/findings";
 import { Icon } from "../../parts/icon";
 import { Badge, Card, Empty, Page } from "../../parts/layout";
 import { Loaded, Problem } from "../../parts/problem";
@@ -88,6 +89,7 @@ function Changes({ changes, onUndone }: { changes: SettingChange[]; onUndone: ()
 export function Tuning({ suggested }: { suggested?: string }) {
   const query = useQuery(() => call(tuning.listSettings), "", 3000);
   const history = useHistory();
+  const status = useStatus().data;
   const reload = () => {
     query.reload();
     history.reload();
@@ -117,12 +119,13 @@ export function Tuning({ suggested }: { suggested?: string }) {
       <Loaded query={query}>
         {({ settings }) => (
           <>
+            {status && <BottleneckNotice status={status} />}
             <div class="columns wide-first">
               <Settings settings={settings} suggested={suggested} onChanged={reload} />
               <div class="stack">
-                <RateChart history={history} height={112} />
-                <LatencyChart history={history} height={112} />
-                <BatchChart history={history} height={112} />
+                <RateChart history={history} height={116} />
+                <LatencyChart history={history} height={116} />
+                <BatchChart history={history} height={116} />
               </div>
             </div>
             <Changes changes={history.changes} onUndone={reload} />

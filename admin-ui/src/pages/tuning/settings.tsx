@@ -42,6 +42,8 @@ function placeholderOf({ key, zeroIsAutomatic, automaticValue }: Setting): strin
   return chosen ? t(`auto: ${chosen}`, `自动：${chosen}`) : t("auto", "自动");
 }
 
+const isForGpu = ({ key }: Setting) => key.startsWith("engine.gpu_");
+
 function Row(props: {
   setting: Setting;
   draft?: number;
@@ -65,9 +67,6 @@ function Row(props: {
         </div>
         <p id={`${key}-hint`} class={wrong ? "wrong small" : "muted small"} aria-live="polite">
           {wrong || settingAdvice(key)}{" "}
-          {!wrong && idle === Setting_Idle.NO_GPU && (
-            <em>{t("No GPU is in use.", "当前未使用 GPU。")}</em>
-          )}
           {!wrong && idle === Setting_Idle.OTHER_STORE && (
             <em>{t("This store ignores it.", "对当前存储无效。")}</em>
           )}
@@ -140,11 +139,28 @@ export function Settings(props: {
     setDiscards(discards + 1);
   };
 
+  const row = (setting: Setting) => (
+    <Row
+      key={`${setting.key} ${String(setting.value)}`}
+      setting={setting}
+      draft={drafts[setting.key]}
+      suggested={setting.key === suggested}
+      onDraft={(value) =>
+        setDrafts({
+          ...drafts,
+          [setting.key]: value === Number(setting.value) ? undefined : value,
+        })
+      }
+      onReset={() => action.run(() => reset(setting.key))}
+    />
+  );
+
   return (
     <Card
       title={t("Settings", "运行参数")}
       note={t("a value from the console wins over the file's", "控制台设置的值优先于配置文件")}
     >
+      <Problem error={action.error} />
       <form
         class="form"
         onSubmit={(event) => {
@@ -153,24 +169,19 @@ export function Settings(props: {
         }}
       >
         <ul class="settings" key={discards}>
-          {settings.map((setting) => (
-            <Row
-              key={`${setting.key} ${String(setting.value)}`}
-              setting={setting}
-              draft={drafts[setting.key]}
-              suggested={setting.key === suggested}
-              onDraft={(value) =>
-                setDrafts({
-                  ...drafts,
-                  [setting.key]: value === Number(setting.value) ? undefined : value,
-                })
-              }
-              onReset={() => action.run(() => reset(setting.key))}
-            />
-          ))}
+          {settings.filter((setting) => !isForGpu(setting)).map(row)}
+          <li class="heading">
+            <strong>GPU</strong>{" "}
+            {settings.some(({ idle }) => idle === Setting_Idle.NO_GPU) &&
+              t(
+                "None is in use, so these do nothing for now.",
+                "当前未使用 GPU，以下参数暂不起作用。",
+              )}
+          </li>
+          {settings.filter(isForGpu).map(row)}
         </ul>
-        <Problem error={action.error} />
-        <footer class="row">
+
+        <footer class="row pinned">
           <span class="muted grow">
             {!mayChange && needsRole(AdminRole.SYSTEM)}
             {edits.length > 0 &&
