@@ -1,7 +1,7 @@
 // The navigation, and the page that the URL names.
 import { type Account, AdminRole } from "@api/access";
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
 import { t } from "./lib/preferences";
 import { href, usePath } from "./lib/route";
@@ -82,7 +82,7 @@ export function Shell({ account, onLogOut }: { account: Account; onLogOut: () =>
   const current = all.find(({ name }) => name === (first || "overview"));
   const main = useRef<HTMLElement>(null);
   const place = [first, ...rest].join("/");
-  useEffect(() => {
+  useLayoutEffect(() => {
     scrollTo(0, 0);
     return close;
   }, [place]);

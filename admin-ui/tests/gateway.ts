@@ -62,7 +62,9 @@ export class Gateway {
         if (this.url) resolve();
       });
       child.on("error", reject);
-      child.on("close", () => reject(new Error(`The gateway did not start:\n${this.log}`)));
+      child.on("close", (status, signal) =>
+        reject(new Error(`The gateway ended (${String(signal ?? status)}):\n${this.log}`)),
+      );
     });
   }
 

@@ -56,7 +56,8 @@ test.describe(() => {
       await expect(batch).toHaveText("Checking 1");
       await expect(admin.card("Batch size").getByTitle("Batch size limit: 128 → 1")).toBeAttached();
 
-      await admin.press("Undo");
+      // By key, since the page may shift under a pointer as the diagnosis changes.
+      await admin.button("Undo").press("Enter");
       await expect(admin.field("Batch size limit")).toHaveValue("128");
       await expect(limit).toContainText("File");
       await expect(batch).toHaveText(OVER_ONE);

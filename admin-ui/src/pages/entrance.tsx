@@ -89,7 +89,7 @@ export function SetUp({ onDone }: { onDone: () => Promise<void> }) {
           name="code"
           label={t("Set-up code", "初始化码")}
           hint={t(
-            "The gateway printed it at start. To see it again, run “smgate account setup-code” on its host.",
+            "The gateway printed it at start. On its host, this prints it again: smgate account setup-code",
             "网关启动时已输出，也可在网关主机上运行 smgate account setup-code 查看。",
           )}
           placeholder="XXXX-XXXX-XXXX-XXXX-XXXX"

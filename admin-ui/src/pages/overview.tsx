@@ -150,7 +150,7 @@ export function Overview() {
               <Chart
                 title={t("Backlog", "积压消息")}
                 history={history}
-                reach={10}
+                reach={20}
                 format={count}
                 tick={compact}
                 lines={[

@@ -55,7 +55,8 @@ function optionsOf(props: ChartProps, onPoint: (index?: number) => void) {
   const { lines, stacked, reach = 1, tick = props.format } = props;
   const wash = (colour: Colour) => token(colour) + (stacked ? "99" : "1f");
   return {
-    padding: [8, 10, 0, 0],
+    // The last time on the axis may hang over its end.
+    padding: [8, 22, 0, 0],
     cursor: {
       y: false,
       drag: { x: false },

@@ -19,6 +19,7 @@ export function RateChart(props: Props) {
     <Chart
       {...props}
       title={t("Envelopes per second", "每秒信封数")}
+      reach={20}
       format={decimal}
       tick={compact}
       lines={[
@@ -49,6 +50,7 @@ export function BatchChart(props: Props) {
     <Chart
       {...props}
       title={t("Batch size", "平均批量")}
+      reach={4}
       format={decimal}
       tick={compact}
       lines={[

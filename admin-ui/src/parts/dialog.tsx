@@ -40,12 +40,20 @@ export function Dialogs() {
   return shown ? <div key={shown.serial}>{shown.dialog}</div> : null;
 }
 
-export function Dialog({ title, children }: { title: string; children: ComponentChildren }) {
+/** A `precious` one is not lost to a stray Escape. */
+export function Dialog(props: { title: string; precious?: boolean; children: ComponentChildren }) {
+  const { title, precious, children } = props;
   const element = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => element.current?.showModal(), []);
   return (
-    <dialog ref={element} aria-labelledby={id} onClose={close}>
+    <dialog
+      ref={element}
+      aria-labelledby={id}
+      onCancel={(event) => precious && event.preventDefault()}
+      // The event comes a frame late, when another dialog may have taken this one's place.
+      onClose={(event) => event.currentTarget.isConnected && close()}
+    >
       <h2 id={id}>{title}</h2>
       {children}
     </dialog>
@@ -81,7 +89,7 @@ export function SecretDialog(props: {
     setCopied(true);
   };
   return (
-    <Dialog title={props.title}>
+    <Dialog precious title={props.title}>
       <div class="form">
         <Notice
           tone="warn"

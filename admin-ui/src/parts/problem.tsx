@@ -21,7 +21,7 @@ function inWords(error: unknown): [title: string, detail: string] {
       "Check that it is running, and the network.",
       "请确认网关正在运行，且网络畅通。",
     );
-    return [title, `${cure} ${error.message}`];
+    return [title, error.message ? `${cure} (${error.message})` : cure];
   }
   if (error.retryAfterMs === 0) return [title, error.message];
   const wait = duration(Math.ceil(error.retryAfterMs / 1000));
@@ -51,7 +51,7 @@ export function Loaded<T>(props: {
   const { data, error, reload } = props.query;
   if (props.role !== undefined && isRefusal(error, "NOT_ALLOWED")) {
     return (
-      <div role="alert">
+      <div class="card tall" role="alert">
         <Empty icon="lock" title={reasonInWords("NOT_ALLOWED")}>
           {needsRole(props.role)}
         </Empty>

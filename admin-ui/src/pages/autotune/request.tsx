@@ -44,12 +44,11 @@ function MixFields() {
           />
           <Field
             name="share"
-            label={t("Share", "占比")}
-            unit="%"
+            label={t("Weight", "权重")}
             type="number"
-            min={1}
-            max={100}
-            defaultValue={100}
+            min={0.001}
+            step="any"
+            defaultValue={1}
             required
           />
           <button
@@ -105,7 +104,7 @@ function mixIn(values: Values) {
   return {
     sizes: values
       .all("bytes")
-      .map((bytes, row) => ({ bytes: Number(bytes), share: Number(shares[row]) / 100 })),
+      .map((bytes, row) => ({ bytes: Number(bytes), share: Number(shares[row]) })),
     fanOut: values.number("fanOut"),
     gatewayCustodyShare: values.number("custody") / 100,
   };
