@@ -59,7 +59,7 @@ function Stages({ status }: { status: GetStatusResponse }) {
             <Stat label={stageName(stage)} value={time ? milliseconds(time.meanMs) : NONE}>
               {time ? percent(total > 0 ? time.meanMs / total : 0) : t("no work", "无任务")}
               {time &&
-                time.workers > 0 &&
+                time.workers >= 0.01 &&
                 t(` · ${decimal(time.workers)} workers`, ` · 占用 ${decimal(time.workers)} 线程`)}
             </Stat>
           </li>
@@ -91,7 +91,7 @@ export function Pipeline() {
                 <Chart
                   title={t("Time by stage", "各阶段耗时")}
                   history={history}
-                  height={124}
+                  height={140}
                   stacked
                   format={milliseconds}
                   lines={STAGES.map(([stage, colour]) => ({
@@ -104,11 +104,11 @@ export function Pipeline() {
               <Card title={t("Processors", "计算设备")} note={splitInWords(status.recent)}>
                 <Processors status={status} />
               </Card>
-              <BatchChart history={history} height={124} />
+              <BatchChart history={history} height={140} />
               <Chart
                 title={t("Lane fill and load", "通道填充率与负载")}
                 history={history}
-                height={124}
+                height={140}
                 format={percent}
                 lines={[
                   {
@@ -123,7 +123,7 @@ export function Pipeline() {
               <Chart
                 title={t("CPU and GPU split", "CPU 与 GPU 分担")}
                 history={history}
-                height={124}
+                height={140}
                 stacked
                 binary
                 reach={1024}

@@ -32,6 +32,7 @@ export interface ChartProps {
   height?: number;
 }
 
+const FEW_LINES = 4;
 const LEAST_SECONDS = 60;
 const TIME_STEPS = [10, 15, 30, 60, 120, 300, 600, 900, 1200, 1800];
 const POWERS_OF_TWO = Array.from({ length: 50 }, (_, power) => 2 ** power);
@@ -137,6 +138,8 @@ export function Chart(props: ChartProps) {
   // eslint-disable-next-line react-hooks/exhaustive-deps -- A chart's lines never change.
   const data = useMemo(() => dataOf(history.samples, props), [history.samples]);
   const sample = history.samples.at(pointed ?? -1);
+  // Many values would make the legend wrap and unwrap as they change.
+  const namesOnly = pointed === undefined && lines.length > FEW_LINES;
   const entries = lines.map((line) => {
     const value = sample && line.value(sample);
     return { ...line, value: value === undefined ? NONE : format(value) };
@@ -145,12 +148,14 @@ export function Chart(props: ChartProps) {
     <Card title={title} note={pointed !== undefined && sample && clock(sample.atMs)}>
       <Plot
         label={title}
-        height={props.height ?? 148}
+        height={props.height ?? 164}
         options={() => optionsOf(props, setPointed)}
         data={data}
         overlay={<Marks history={history} />}
       />
-      <Legend entries={entries} />
+      <Legend
+        entries={namesOnly ? lines.map(({ label, colour }) => ({ label, colour })) : entries}
+      />
     </Card>
   );
 }

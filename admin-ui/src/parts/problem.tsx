@@ -71,8 +71,8 @@ export function Loaded<T>(props: {
     <>
       {error !== undefined && (
         <Notice tone="bad" title={title} actions={retry}>
-          {detail}{" "}
-          {data !== undefined && t("What is below is out of date.", "以下内容可能已过时。")}
+          {detail}
+          {data !== undefined && t(" What is below is out of date.", "以下内容可能已过时。")}
         </Notice>
       )}
       {data !== undefined && (

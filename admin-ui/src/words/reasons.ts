@@ -102,6 +102,13 @@ const REASONS: Partial<Record<string, [english: string, chinese: string]>> = {
   scrub_failed: ["The scrub failed", "数据巡检失败"],
   cannot_open: ["Mail could not be opened", "消息无法解密"],
   receipt_dropped: ["Receipts were dropped", "回执被丢弃"],
+  damaged_record: ["Damaged directory records", "目录记录已损坏"],
+  audit_failed: ["The audit log could not be written", "审计日志写入失败"],
+  connections_full: ["Too many connections", "连接数已达上限"],
+  logins_throttled: ["Logins were throttled", "登录被限流"],
+  pulse_failed: ["The cluster heartbeat failed", "集群心跳失败"],
+  setting_ignored: ["A saved setting was ignored", "已保存的参数未能生效"],
+  upkeep_failed: ["The store's upkeep failed", "存储维护任务失败"],
   sweep_failed: ["Expired mail was not removed", "过期数据清理失败"],
   audit_failed: ["The audit log could not be written", "审计日志写入失败"],
 };
