@@ -27,7 +27,7 @@ in_root 'apt-get -qq update
   dpkg --purge smgate && rmdir /var/lib/smgate && userdel smgate' >/dev/null
 
 trial() {
-  local settings=/etc/smgate/smgate.toml before
+  local settings=/etc/smgate/smgate.toml before status
   shown() { systemctl show smgate --value --property "$1"; }
   is_new() { [[ $(shown ActiveState) == active && $(shown MainPID) != "$before" ]]; }
   cd /root
@@ -35,9 +35,12 @@ trial() {
   dpkg --install old.deb
   expect "installing starts nothing" "$(shown ActiveState) $(ls /var/lib/smgate)" "inactive "
   systemctl enable --now smgate
-  expect "its own user" "$(stat -c %U "/proc/$(shown MainPID)/status")" smgate
-  expect_in "a filter on its calls" "$(cat "/proc/$(shown MainPID)/status")" $'Seccomp:\t2'
+  status=$(<"/proc/$(shown MainPID)/status")
+  expect_in "its own user" "$status" $'Uid:\t'"$(id -u smgate)"$'\t'
+  expect_in "a filter on its calls" "$status" $'Seccomp:\t2'
   leave_mail /var/lib/smgate
+  smgate account setup-code --data /var/lib/smgate
+  smgate serve --check --config $settings
 
   before=$(shown MainPID)
   systemctl reload smgate
@@ -88,8 +91,12 @@ ExecStart=/bin/bash -euo pipefail /root/trial.sh
 StandardOutput=file:/root/trial.log
 RuntimeMaxSec=15min
 END
+# With no systemd on this machine, there is nobody to ask for a unit to run in.
+unit=()
+[[ -d /run/systemd/system ]] || unit=(--keep-unit)
 timeout 20m unshare --mount systemd-nspawn --quiet --directory "$system" --boot --private-network \
-  --register=no --keep-unit --link-journal=no --console=passive -- systemd.unit=trial.service
+  --register=no "${unit[@]}" --link-journal=no --console=read-only -- systemd.unit=trial.service \
+  &>"$scratch/boot.log" || die "$(<"$scratch/boot.log")"
 cat "$system/root/trial.log"
 [[ -e $system/root/passed ]] || die "The service failed its trial."
 say "=== The service: passed"
