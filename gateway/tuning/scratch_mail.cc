@@ -247,8 +247,9 @@ Result<std::vector<ScratchTenant>> make_scratch_mail(const Services& services,
   }
   std::vector<ScratchTenant> made;
   for (size_t i = 0; i < tenants && !shapes[i].empty(); ++i) {
-    SMGATE_ASSIGN(ScratchTenant tenant,
-                  Author(services, "scratch-" + std::to_string(i)).make(shapes[i], permit));
+    SMGATE_ASSIGN(
+        ScratchTenant tenant,
+        Author(services, "auto-tune-scratch-" + std::to_string(i)).make(shapes[i], permit));
     made.push_back(std::move(tenant));
   }
   return made;

@@ -9,7 +9,7 @@ namespace smgate::gateway::tune {
 namespace {
 
 /// About how many measurements a search makes.
-constexpr double kMeasurements = 56;
+constexpr double kMeasurements = 64;
 /// The part of the time that may go on finding a challenger.
 constexpr double kSearchShare = 0.65;
 /// Loads are chosen for this much of the budget, so that a repeat is likely to be within it too.
@@ -62,16 +62,13 @@ struct Contender {
       return will_do ? point.in_flight() : UINT32_MAX;
     });
   }
-
-  bool beats(const Contender& other, double margin) const {
-    const v1::TunePoint& mine = best();
-    const v1::TunePoint& theirs = other.best();
-    if (mine.within_budget() != theirs.within_budget()) return mine.within_budget();
-    return mine.within_budget()
-               ? mine.envelopes_per_second() > margin * theirs.envelopes_per_second()
-               : margin * mine.p99_ms() < theirs.p99_ms();
-  }
 };
+
+bool beats(const v1::TunePoint& one, const v1::TunePoint& other, double margin) {
+  if (one.within_budget() != other.within_budget()) return one.within_budget();
+  return one.within_budget() ? one.envelopes_per_second() > margin * other.envelopes_per_second()
+                             : margin * one.p99_ms() < other.p99_ms();
+}
 
 class Search {
  public:
@@ -163,8 +160,21 @@ class Search {
     return approach_budget(present, load_after(present.best()), 2);
   }
 
+  /// Only if it wins twice more, back to back. Otherwise a change that was merely lucky would ride
+  /// into the offer with one that pays.
+  Result<bool> takes_lead(Contender& contender, Contender& leader) {
+    if (!beats(contender.best(), leader.best(), kSlight)) return false;
+    const size_t load = contender.best().in_flight();
+    SMGATE_ASSIGN(const v1::TunePoint theirs, measure(leader, load, slice_));
+    SMGATE_ASSIGN(const v1::TunePoint first, measure(contender, load, slice_));
+    if (!beats(first, theirs, kSlight)) return false;
+    SMGATE_ASSIGN(const v1::TunePoint second, measure(contender, load, slice_));
+    SMGATE_ASSIGN(const v1::TunePoint theirs_again, measure(leader, load, slice_));
+    return beats(second, theirs_again, kSlight);
+  }
+
   Result<Contender*> find_challenger() {
-    const Contender* leader = &contenders_.front();
+    Contender* leader = &contenders_.front();
     Contender* challenger = nullptr;
     for (const Move& move : moves_in(space_)) {
       if (challenger != nullptr && spent_ > kSearchShare * allowed_) break;
@@ -172,16 +182,16 @@ class Search {
       for (const auto& [index, value] : move) values[index] = value;
       const bool same_threads = move.front() == Move::value_type(knob::kWorkers, 0) &&
                                 leader->values[knob::kWorkers] == space_.cores;
-      if (same_threads || std::ranges::count(contenders_, values, &Contender::values) != 0)
-        continue;
+      const bool tried = std::ranges::count(contenders_, values, &Contender::values) != 0;
+      if (same_threads || tried) continue;
 
       Contender& contender = enter(values);
       SMGATE_TRY(approach_budget(contender, leader->best().in_flight(), kLoadsForEachCandidate));
-      const bool leads = contender.beats(*leader, kSlight);
+      SMGATE_ASSIGN(const bool leads, takes_lead(contender, *leader));
       if (leads) leader = &contender;
       // Until one leads, the challenger is the best of the rest.
       if (leads || challenger == nullptr ||
-          (challenger != leader && contender.beats(*challenger, 1))) {
+          (challenger != leader && beats(contender.best(), challenger->best(), 1))) {
         challenger = &contender;
       }
     }

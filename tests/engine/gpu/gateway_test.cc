@@ -1,5 +1,6 @@
 // A real gateway whose integrity checks run on the host test runtime.
 
+#include "smgate/v1/tuning.pb.h"
 #include "tests/engine/gpu/fixture.h"
 #include "tests/sdk/fixture.h"
 
@@ -40,6 +41,32 @@ TEST_F(GpuGateway, ChecksEnvelopesOnTheDevicesAndSaysWhichTheyAre) {
   EXPECT_TRUE(mentions(stats().engine_description(), "host:1 (host test runtime, not a GPU)"));
   EXPECT_FALSE(mentions(stats().engine_description(), "has checked 0 "));
   EXPECT_TRUE(stats().faults().empty());
+}
+
+TEST_F(GpuGateway, TakesGpuSettingsLiveAndAfterARestart) {
+  const auto set = [&](const std::string& key, uint64_t value) {
+    v1::ChangeSettingsRequest request;
+    (*request.mutable_set())[key] = value;
+    return acme.gateway.admin().call<v1::ChangeSettingsResponse>(request, std::chrono::minutes(1));
+  };
+  // Of the hash kernel, which is the second of each slice. Zero if nothing was launched.
+  const auto block_threads = [&] {
+    runtime.record_launches();
+    expect_right_admission();
+    const auto launches = runtime.launches();
+    return launches.empty() ? 0 : launches.at(1).second;
+  };
+  must(set("engine.gpu_block_threads", 192));
+  EXPECT_EQ(block_threads(), 192);
+  EXPECT_EQ(acme.gateway.terminate(), 0);
+  acme.gateway.restart();
+  EXPECT_EQ(block_threads(), 192);
+  must(set("engine.gpu_min_batch_bytes", 1 << 30));
+  EXPECT_EQ(block_threads(), 0);
+
+  runtime.inject("no_memory");
+  EXPECT_TRUE(failed_with(set("engine.gpu_streams", 16), reason::kCannotApply));
+  expect_right_admission();
 }
 
 TEST_F(GpuGateway, CopiesCiphertextToADeviceAndNoPlaintextOrKey) {

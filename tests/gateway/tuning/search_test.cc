@@ -89,6 +89,19 @@ TEST_F(TuneSearch, SeldomMistakesALuckyLoadForAGain) {
   EXPECT_LE(false_offers(), 10);
 }
 
+TEST_F(TuneSearch, SeldomLetsALuckyChangeRideWithOneThatPays) {
+  bench.noise = 0.1;
+  space.present[knob::kBatchItems] = 1;
+  bench.capacity = [](const Values& values) { return values[knob::kBatchItems] > 1 ? 4e4 : 2e4; };
+  int with_a_window = 0;
+  for (int i = 0; i < 200; ++i) {
+    const v1::TuneResult result = run();
+    ASSERT_TRUE(result.offer().contains("engine.batch_items")) << result.sentence();
+    with_a_window += result.offer().contains("store.commit_window_us") ? 1 : 0;
+  }
+  EXPECT_LE(with_a_window, 10);
+}
+
 TEST_F(TuneSearch, DoesNotMistakeADriftForAGain) {
   bench.drift = 0.01;
   EXPECT_EQ(run().verdict(), v1::TuneResult::VERDICT_KEEP_PRESENT);
