@@ -19,7 +19,7 @@ class Checker {
   std::unique_ptr<Checker> fork() const;
 
   void check(std::span<IntegrityJob> jobs, const GpuFaultHandler& on_fault);
-  Status retune(const GpuTuning& tuning);
+  Status retune(const GpuTuning& wanted);
   GpuState state() const;
   std::string description() const;
 

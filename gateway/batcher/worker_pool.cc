@@ -8,7 +8,9 @@
 
 namespace smgate::gateway {
 
-WorkerPool::WorkerPool(const std::string& name, size_t threads) : name_(name), size_(threads) {
+// Linux refuses a thread's name of over 15 bytes.
+WorkerPool::WorkerPool(const std::string& name, size_t threads)
+    : name_(name.substr(0, 15)), size_(threads) {
   const std::scoped_lock lock(mutex_);
   while (live_threads_ < size_) start_thread();
 }

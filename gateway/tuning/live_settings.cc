@@ -149,10 +149,10 @@ Result<v1::SettingChange> LiveSettings::change(const std::string& actor,
 Result<v1::SettingChange> LiveSettings::undo(const std::string& actor, uint64_t id) {
   const std::scoped_lock changing(changing_);
   State now = state();
-  const auto target =
-      std::find_if(now.changes.rbegin(), now.changes.rend(), [id](const v1::SettingChange& change) {
-        return id == 0 ? still_stands(change) : change.id() == id;
-      });
+  const auto is_meant = [id](const v1::SettingChange& change) {
+    return id == 0 ? still_stands(change) : change.id() == id;
+  };
+  const auto target = std::ranges::find_if(now.changes.rbegin(), now.changes.rend(), is_meant);
   if (target == now.changes.rend()) {
     return reason::kCannotUndo(id == 0 ? "There is no change to undo."
                                        : "There is no change " + std::to_string(id) + ".");

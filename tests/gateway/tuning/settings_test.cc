@@ -234,7 +234,7 @@ TEST_F(LiveSettings, StartWhateverWasSaved) {
   EXPECT_EQ(workers(), 2);
   EXPECT_EQ(batches_for(16), 2);
 
-  for (const std::string& damaged : {""s, "{\"values\": {\"engine.wor"s, "[1]"s, "\xff\0\xfe"s}) {
+  for (const std::string& damaged : {""s, R"({"values": {"engine.wor)"s, "[1]"s, "\xff\0\xfe"s}) {
     start_with(damaged);
     EXPECT_EQ(faults("setting_ignored"), 1) << damaged;
     EXPECT_EQ(settings().values(), tune::values_in(config));
