@@ -110,7 +110,6 @@ const REASONS: Partial<Record<string, [english: string, chinese: string]>> = {
   setting_ignored: ["A saved setting was ignored", "已保存的参数未能生效"],
   upkeep_failed: ["The store's upkeep failed", "存储维护任务失败"],
   sweep_failed: ["Expired mail was not removed", "过期数据清理失败"],
-  audit_failed: ["The audit log could not be written", "审计日志写入失败"],
 };
 
 export function reasonInWords(reason: string): string {
