@@ -24,6 +24,22 @@ Result<std::unique_ptr<MasterKey>> first_master_key(const engine::Engine& engine
   return MasterKey::open(engine, source);
 }
 
+/// A gateway that has had a store does not begin another in Kvrocks unasked.
+Status check_may_begin_in_kvrocks(const Config& config, const RecordStore& records) {
+  SMGATE_ASSIGN(const uint64_t version, records.version(kDeployment));
+  if (version != 0) return {};
+  const fs::path& data = config.server.data;
+  if (rocks_store_exists(data / kStoreFolder)) {
+    return reason::kStoreFailed("Kvrocks is empty, and " + data.string() +
+                                " has an embedded store. Move that with `smgate migrate`; to begin "
+                                "again with nothing, use an empty data folder.");
+  }
+  if (!may_exist(data / kOperatorFile)) return {};
+  return reason::kStoreFailed("A gateway has used " + data.string() +
+                              ", but Kvrocks is empty. Put back its data; to begin again with "
+                              "nothing, use an empty data folder.");
+}
+
 /// Leaves a store that has records as it is.
 Status give_first_key(const engine::Engine& engine, const std::string& source,
                       RecordStore& records) {
@@ -55,6 +71,9 @@ Result<DataFolder> open_data_folder(const Config& config, const engine::Engine& 
   DataFolder folder;
   SMGATE_ASSIGN(folder.store, open_store(config, opening));
   RecordStore& records = folder.store->records();
+  if (config.store.engine == StoreEngine::kKvrocks) {
+    SMGATE_TRY(check_may_begin_in_kvrocks(config, records));
+  }
   if (may_create) SMGATE_TRY(give_first_key(engine, source, records));
   SMGATE_ASSIGN(const WrappedKey wrapped, WrappedKey::load(records));
   SMGATE_ASSIGN(folder.key, unwrap_with(engine, source, wrapped));

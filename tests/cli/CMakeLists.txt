@@ -7,3 +7,6 @@ smgate_test(cli_test
 
 smgate_test(cli_tune_test SOURCES shell.cc tune_test.cc
             LIBRARIES smgate_test_gateway nlohmann_json::nlohmann_json)
+
+smgate_test(cli_migrate_test SOURCES migrate_test.cc shell.cc LABEL cluster
+            LIBRARIES smgate_test_gateway smgate_test_kvrocks nlohmann_json::nlohmann_json)

@@ -2,7 +2,7 @@ add_executable(smgate access.cc crypto_files.cc group.cc import.cc key.cc main.c
                       saving.cc send.cc sm2.cc sm3.cc tenant.cc user.cc)
 target_sources(smgate PRIVATE account.cc audit.cc)
 target_sources(smgate PRIVATE stand_in.cc tune.cc tune_settings.cc)
-target_sources(smgate PRIVATE backup.cc checks.cc host.cc restore.cc secrets.cc shelf.cc verify.cc)
+target_sources(smgate PRIVATE backup.cc checks.cc host.cc migrate.cc restore.cc secrets.cc shelf.cc verify.cc)
 target_link_libraries(smgate PRIVATE smgate_formats smgate_gateway smgate_trial CLI11::CLI11
                                      absl::synchronization nlohmann_json::nlohmann_json)
 add_dependencies(smgate smgate_gpu_plugins)

@@ -14,6 +14,9 @@ class HostCommandLine {
     add_backup(app);
     add_restore(app);
     add_verify(app);
+    add_json(add_host(app, "migrate", "Move a stopped gateway's store to Kvrocks, and verify it",
+                      "", migrate),
+             host_.json);
     add_master_key(add_(app, "master-key", "Make, name or replace the master key",
                         "smgate master-key rotate", {}));
     add_host(add_(app, "operator-token", "Manage the token in operator.json",

@@ -29,6 +29,7 @@ struct HostArguments {
 Status back_up(const HostArguments& arguments);
 Status restore(const HostArguments& arguments);
 Status verify(const HostArguments& arguments);
+Status migrate(const HostArguments& arguments);
 
 Status create_master_key(const HostArguments& arguments);
 Status show_master_key(const HostArguments& arguments);

@@ -10,8 +10,10 @@ namespace {
 constexpr Duration kRetryPause{50};
 /// An idle writer looks this often for the end of its session.
 constexpr Duration kIdleLook{100};
-/// A round takes no further job once it has so many bytes, since it keeps all of Kvrocks waiting.
+/// A round takes no further job once it has so much. It keeps all of Kvrocks waiting, and so
+/// Sentinel too, which must not take that for a failure.
 constexpr size_t kRoundBytes = 8 * kMiB;
+constexpr size_t kRoundItems = 2048;
 constexpr size_t kMostBroadcastBytes = 32 * kMiB;
 
 /// It may reach a client, so it names no server. The log and `health` do.
@@ -129,7 +131,9 @@ Status Group::write_round(RoundWriter& writer, const std::stop_token& stop) {
 
   std::vector<Job> jobs;
   std::vector<Completion<Outcome>> completions;
-  for (size_t bytes = 0; !queue_.empty() && bytes < kRoundBytes; queue_.pop_front()) {
+  for (size_t bytes = 0, items = 0; !queue_.empty() && bytes < kRoundBytes && items < kRoundItems;
+       queue_.pop_front()) {
+    items += queue_.front().job.items;
     for (const Bytes& argument : queue_.front().job.arguments) bytes += argument.size();
     jobs.push_back(std::move(queue_.front().job));
     completions.push_back(std::move(queue_.front().done));

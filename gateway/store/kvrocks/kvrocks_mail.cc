@@ -8,7 +8,7 @@ namespace {
 
 /// For `read_batch` in lua/commit.lua.
 Job commit_job(TenantId tenant, const MailBatch& batch) {
-  Job job{"commit", tenant, {""}};
+  Job job{"commit", tenant, {""}, 1 + batch.acknowledgements.size()};
   ByteWriter writer;
   writer.u64(batch.directory_version).u64(batch.quota.stored_bytes).u32(batch.quota.mailbox_depth);
   writer.u64(encode_time(batch.now)).u32(static_cast<uint32_t>(batch.acknowledgements.size()));
@@ -24,6 +24,7 @@ Job commit_job(TenantId tenant, const MailBatch& batch) {
     writer.u32(static_cast<uint32_t>(attachments.ids.size() * BlobId::kSize));
     for (const BlobId& id : attachments.ids) writer.raw(id);
     describe_letter(*submission.letter, writer, job.arguments);
+    job.items += submission.letter->copies.size();
   }
   job.arguments[0] = writer.take();
   return job;

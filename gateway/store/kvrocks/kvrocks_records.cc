@@ -39,7 +39,7 @@ Status KvrocksRecords::write(TenantId tenant, uint64_t expected_version,
         .u8(value ? 1 : 0)
         .field(value ? ByteView(*value) : ByteView());
   }
-  SMGATE_TRY(groups_.run({"write_records", tenant, {writer.take()}}));
+  SMGATE_TRY(groups_.run({"write_records", tenant, {writer.take()}, changes.size()}));
   return {};
 }
 

@@ -12,6 +12,7 @@ struct Job {
   std::string name;
   TenantId tenant = kDeployment;
   std::vector<Bytes> arguments;
+  size_t items = 1;  ///< About how many deliveries or records it touches.
 };
 
 /// What a job came to, once that is confirmed.

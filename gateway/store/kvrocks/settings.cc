@@ -32,8 +32,9 @@ constexpr size_t kFewestSentinels = 3;
 /// Whether it is at least the release whose WAIT was checked.
 bool is_recent(std::string_view version) {
   std::pair<int, int> release;
-  const char* const end = version.data() + version.size();
-  const char* const dot = std::from_chars(version.data(), end, release.first).ptr;
+  const char* const start = version.data();
+  const char* const end = start + version.size();
+  const char* const dot = std::from_chars(start, end, release.first).ptr;
   if (dot != end) std::from_chars(dot + 1, end, release.second);
   return release >= std::pair(2, 14);
 }

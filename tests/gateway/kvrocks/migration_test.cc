@@ -32,6 +32,7 @@ class KvrocksMigration : public KvrocksFixture {
     must(commit({}, {{read, letter(3, "receipt", {kBo}).letter}}));
     acknowledge(submit(letter(4, "gone", {kAnn})).first_sequence);
     std::vector<Submission> many;
+    many.reserve(kBusyLetters);
     for (uint64_t id = 0; id < kBusyLetters; ++id) {
       many.push_back(letter(id, std::to_string(id), {kAnn}));
     }

@@ -135,13 +135,14 @@ TEST_F(KvrocksSafety, APrimaryThatLacksAcceptedMailIsRefusedByEveryGateway) {
 TEST_F(KvrocksSafety, AKilledPrimaryKeepsWholeCommitsAndAllThatItAccepted) {
   start_servers({.replicas = 0, .sentinels = 0});
   store = open();
+  quota.mailbox_depth = UINT32_MAX;
   constexpr uint64_t kPerCommit = 200;
   std::atomic<uint64_t> accepted = 0;
   std::jthread sender([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       std::vector<Submission> batch;
+      batch.reserve(kPerCommit);
       for (uint64_t i = 0; i < kPerCommit; ++i) batch.push_back(letter(accepted + i, "a", {kAnn}));
-      quota.mailbox_depth = UINT32_MAX;
       if (commit(batch)) accepted += kPerCommit;
     }
   });

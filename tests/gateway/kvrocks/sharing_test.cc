@@ -95,8 +95,8 @@ TEST_F(KvrocksSharing, BroadcastsArriveInOrder) {
 
 TEST_F(KvrocksSharing, ChangesSinceAVersionGiveEachRecordOnceAsItIsNow) {
   start_two_gateways();
-  std::vector<RecordChange> many;
-  for (uint64_t id = 0; id < 1500; ++id) many.push_back({RecordKind::kUser, id, "first"});
+  std::vector<RecordChange> many(1500);
+  for (uint64_t id = 0; id < many.size(); ++id) many[id] = {RecordKind::kUser, id, "first"};
   must(store->records().write(kTenant, 0, many));
   must(store->records().write(kTenant, 1, {{RecordKind::kUser, 1, "second"}}));
   must(store->records().write(kTenant, 2, {{RecordKind::kUser, 1, ""}, {RecordKind::kUser, 2}}));

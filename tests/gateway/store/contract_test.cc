@@ -215,6 +215,7 @@ TEST_P(StoreContract, ReadsAndExpiresABacklogOfManyCommits) {
 
 TEST_P(StoreContract, ScansAPartOfTheRecordsInOrder) {
   std::vector<RecordChange> changes;
+  changes.reserve(2001);
   for (uint64_t id = 2000; id > 0; --id) changes.push_back({RecordKind::kUser, id, "user"});
   changes.push_back({RecordKind::kToken, 1, "token"});
   must(store->records().write(kTenant, 0, changes));
