@@ -135,7 +135,11 @@ void LentSocket::hang_up() const {
   if (!is_open()) return;
   // The copy cannot become another file between the look and the deed.
   const Descriptor copy(fcntl(fd_, F_DUPFD_CLOEXEC, 0));
-  if (is_same_file(copy.get())) shutdown(copy.get(), SHUT_RDWR);
+  if (!is_same_file(copy.get())) return;
+  // Closing then resets it. Otherwise a client that is still sending could wait for minutes.
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  setsockopt(copy.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  shutdown(copy.get(), SHUT_RDWR);
 }
 
 std::string peer_of(std::string_view uri) {

@@ -7,10 +7,14 @@
 #include <rocksdb/table.h>
 #include <rocksdb/wal_filter.h>
 
+#include <array>
+#include <cstdio>
+
 #include "base/reasons.h"
 #include "gateway/store/rocks/keys.h"
 #include "gateway/store/rocks/known_id.h"
 #include "gateway/store/rocks/salvage.h"
+#include "gateway/telemetry/log.h"
 
 namespace smgate::gateway::rocks {
 
@@ -56,6 +60,22 @@ class IdFilter final : public rocksdb::CompactionFilter {
   const Database& database_;
 };
 
+/// In place of RocksDB's own log file, whose writer aborts the process on a full disk.
+class DebugLog final : public rocksdb::Logger {
+ public:
+  DebugLog()
+      : Logger(log::enabled(log::Level::kDebug) ? rocksdb::INFO_LEVEL : rocksdb::HEADER_LEVEL) {}
+
+  using Logger::Logv;
+  [[gnu::format(printf, 2, 0)]] void Logv(const char* format, va_list arguments) override {
+    if (!log::enabled(log::Level::kDebug)) return;
+    std::array<char, 1024> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    log::debug(std::string("RocksDB: ") + line.data());
+  }
+  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
 rocksdb::DBOptions database_options(const RocksOptions& options) {
   rocksdb::DBOptions result;
   if (options.env != nullptr) result.env = options.env;
@@ -67,8 +87,7 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   result.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   result.track_and_verify_wals_in_manifest = true;
   result.max_open_files = 512;
-  result.keep_log_file_num = 4;
-  result.max_log_file_size = 16 * kMiB;
+  result.info_log = std::make_shared<DebugLog>();
   return result;
 }
 

@@ -136,10 +136,7 @@ class Salvage {
     if (table.largestkey < span.first || table.smallestkey > span.last) return {};
     rocksdb::SstFileReader reader(options());
     SMGATE_TRY(salvage_step(reader.Open(path_of(table))));
-    rocksdb::ReadOptions once;
-    once.fill_cache = false;
-    const std::unique_ptr<rocksdb::Iterator> at(reader.NewIterator(once));
-    return walk_table(*at, span, visit, skip);
+    return walk_table(reader, span, visit, skip);
   }
 
   /// The keys, counters and accounts in `meta` cannot be done without.

@@ -23,44 +23,49 @@ class KeyNumber {
   Bytes key_;
 };
 
-/// Moves to the first key beyond the damage that follows `after`. An iterator cannot step over a
-/// block, but its index is whole, so this gallops to a key whose seek works and bisects back.
-void seek_past_damage(rocksdb::Iterator& table, const Bytes& after) {
+using Cursor = std::unique_ptr<rocksdb::Iterator>;
+
+/// Always a new one, since one that has met damage may go on to fail at sound blocks.
+Cursor cursor_at(rocksdb::SstFileReader& table, const Bytes& key) {
+  rocksdb::ReadOptions once;
+  once.fill_cache = false;
+  Cursor cursor(table.NewIterator(once));
+  cursor->Seek(key);
+  return cursor;
+}
+
+/// At the first key beyond the damage that follows `after`. An iterator cannot step over a block,
+/// but the index is whole, so this gallops to a key whose seek works and bisects back.
+Cursor cursor_past_damage(rocksdb::SstFileReader& table, const Bytes& after) {
   KeyNumber target(after);
-  const auto is_past = [&] {
-    table.Seek(target.key());
-    return !table.status().IsCorruption();
-  };
+  const auto is_past = [&] { return !cursor_at(table, target.key())->status().IsCorruption(); };
   size_t top = 0;
   for (; top < KeyNumber::kBits; ++top) {
     target.set(top, true);
     if (is_past()) break;
   }
-  if (top == KeyNumber::kBits) return;
   while (top-- > 0) {
     target.set(top, false);
     if (!is_past()) target.set(top, true);
   }
-  table.Seek(target.key());
+  return cursor_at(table, target.key());
 }
 
 }  // namespace
 
-Status walk_table(rocksdb::Iterator& table, const KeySpan& span,
+Status walk_table(rocksdb::SstFileReader& table, const KeySpan& span,
                   const std::function<Status(ByteView key, ByteView value)>& visit,
                   const std::function<Status(const Gap&)>& skip) {
   Bytes previous = span.first;
-  for (table.Seek(span.first);; table.Next()) {
-    if (table.status().IsCorruption()) {
-      seek_past_damage(table, previous);
-      if (table.status().ok()) {
-        SMGATE_TRY(skip({previous, table.Valid() ? table.key().ToString() : Bytes()}));
-      }
+  for (Cursor at = cursor_at(table, span.first);; at->Next()) {
+    if (at->status().IsCorruption()) {
+      at = cursor_past_damage(table, previous);
+      if (at->status().ok()) SMGATE_TRY(skip({previous, at->Valid() ? at->key().ToString() : ""}));
     }
-    if (!table.status().ok()) return read_error(table.status());
-    if (!table.Valid() || table.key().compare(span.last) > 0) return {};
-    previous = table.key().ToString();
-    SMGATE_TRY(visit(previous, view_of(table.value())));
+    if (!at->status().ok()) return read_error(at->status());
+    if (!at->Valid() || at->key().compare(span.last) > 0) return {};
+    previous = at->key().ToString();
+    SMGATE_TRY(visit(previous, view_of(at->value())));
   }
 }
 

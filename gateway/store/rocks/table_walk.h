@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rocksdb/iterator.h>
+#include <rocksdb/sst_file_reader.h>
 
 #include <functional>
 
@@ -29,7 +29,7 @@ struct KeySpan {
 
 /// Visits all that can be read of a span of one table, and steps over its damaged blocks. Any other
 /// error ends it, since that may pass, and must not be taken for a loss.
-Status walk_table(rocksdb::Iterator& table, const KeySpan& span,
+Status walk_table(rocksdb::SstFileReader& table, const KeySpan& span,
                   const std::function<Status(ByteView key, ByteView value)>& visit,
                   const std::function<Status(const Gap&)>& skip);
 

@@ -125,6 +125,7 @@ TEST_F(Submit, AClockThatLeapsAheadForAWhileDeletesNothing) {
   core->retention().enforce(30s);
   clock_offset = std::chrono::days(400);
   core->retention().enforce(30s);
+  EXPECT_EQ(faults("clock_stepped"), 1U);
   restart();
   core->retention().enforce(1h);
   clock_offset = 0ms;
