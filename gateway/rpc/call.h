@@ -1,7 +1,6 @@
 #pragma once
 
-// Between gRPC's terms and the core's. Each service, in a header of its own, finds out who is
-// calling, checks the scope, and hands the call to the core.
+// Between gRPC's terms and the core's.
 
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_callback.h>

@@ -117,12 +117,18 @@ class TenantServices {
 
   template <class Request, class Response, class Work>
   void pooled(const std::string& method, Scope scope, BlockingPool& pool, Work work) {
-    const auto serve = [&pool, work](Exchange& exchange, const Request& in, Response& out) {
+    const auto serve = [this, &pool, work](Exchange& exchange, const Request& in, Response& out) {
+      const Caller& caller = exchange.caller();
+      // Parsed, a request may take many times its length.
+      auto lease =
+          waiting_.take(caller.tenant->id(), MailboxId{caller.subject()}, in.SpaceUsedLong());
+      if (!lease) return exchange.reply(overloaded("bytes of requests waiting"));
+      exchange.keep(*std::move(lease));
       const auto run = [&exchange, &in, &out, work]() -> Status {
         SMGATE_ASSIGN(out, Result<Response>(work(exchange.caller(), in)));
         return {};
       };
-      perform(exchange.caller(), pool, run, std::bind_front(&Exchange::reply, &exchange));
+      perform(caller, pool, run, std::bind_front(&Exchange::reply, &exchange));
     };
     unary<Request, Response>(method, scope, serve);
   }
@@ -161,6 +167,9 @@ class TenantServices {
 
   Reception& reception_;
   const Services& core_;
+  /// For the calls that wait for a pool. One caller may have half of its tenant's.
+  const TransferBudget waiting_{core_.context.config.limits.tenant_buffer_bytes,
+                                core_.context.config.limits.tenant_buffer_bytes / 2};
   std::deque<RawService> tables_;
 };
 

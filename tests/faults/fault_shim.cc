@@ -52,6 +52,7 @@ int sync_with(int (*sync)(int), int fd) {
   const std::string name = name_in_store(fd);
   if (name.empty()) return sync(fd);
   if (switches().syncs_to_live.fetch_sub(1) == 1) kill(getpid(), SIGKILL);
+  while (switches().syncs == Switches::kHang) usleep(1000);
   const Switches::Syncs mode = switches().syncs;
   if (mode == Switches::kLie) return 0;
   if (mode == Switches::kFail || (mode == Switches::kFailInTables && name.ends_with(".sst"))) {

@@ -186,6 +186,25 @@ TEST(Strangers, LoginsAndSubmissionsOverTheirRatesAreRefusedBeforeAnyCryptograph
   EXPECT_EQ(bots.submit(100, 100), "accepted");
 }
 
+TEST(Quotas, BoundTheMemoryOfCallsThatWaitForTheDisk) {
+  const Machine machine;
+  const Bots bots("[limits]\ntenant_buffer_bytes = '64 KiB'\n");
+  const WireChannel channel = dial(bots.gateway);
+  const auto look_up = [&] {
+    return outcome_of(channel, "DirectoryService/LookUpUsers", bots.credential.token(), "");
+  };
+  v1::PutUsersRequest large;
+  for (int i = 0; i < 1000; ++i) large.add_users()->set_id(std::to_string(i));
+
+  machine->syncs = Switches::kHang;
+  WireCall waiting(channel, "DirectoryService/PutUsers", bots.credential.token());
+  waiting.write(large);
+  EXPECT_TRUE(eventually([&] { return look_up() == "OVERLOADED"; }));
+  machine->syncs = Switches::kWork;
+  EXPECT_EQ(waiting.outcome(), "OK");
+  EXPECT_TRUE(eventually([&] { return look_up() == "OK"; }));
+}
+
 TEST(Quotas, BoundATenantsUsersAndGroups) {
   const Bots bots("[limits]\nmax_users = 3\nmax_groups = 2\n");
   const sdk::Directory directory = sdk::Backend(bots.credential).directory();

@@ -17,6 +17,7 @@ struct Switches {
     kWork,
     kFail,          ///< With EIO, after the bytes have reached the file.
     kFailInTables,  ///< Likewise, but the logs' work.
+    kHang,          ///< Until this changes.
     kLie,           ///< They succeed, and keep nothing from a power cut.
   };
 
