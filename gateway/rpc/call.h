@@ -27,11 +27,6 @@ inline std::string_view token_of(const Call& call) {
   return is_bearer ? value.substr(kScheme.size()) : value;
 }
 
-inline Result<Caller> with_scope(Result<Caller> caller, v1::Scope scope) {
-  if (caller) SMGATE_TRY(caller->require(scope));
-  return caller;
-}
-
 /// Adds the error's trailers to the call.
 inline grpc::Status to_grpc(Call& call, const Status& status) {
   if (status) return grpc::Status::OK;
