@@ -63,6 +63,7 @@ Vitals take_vitals(const Context& context, const WorkerPool& workers) {
                 .workers_busy = workers.busy_time(),
                 .cpu_seconds = cpu_seconds(),
                 .resident_bytes = resident_bytes(),
+                .host = host_ticks(),
                 .batch_items = batch_limits(context).get().items,
                 .commit_window = context.live_commit_window.load()};
   vitals.cpu.set_cores(static_cast<uint32_t>(usable_cores()));

@@ -176,6 +176,13 @@ v1::Diagnosis diagnose(const Vitals& vitals, const v1::Sample& sample, uint64_t 
   const auto is_slow = [&](v1::Stage stage) {
     return slowest.stage() == stage && slowest.mean_ms() >= kSlowStageMs;
   };
+  // Then any stage may look slow, for want of a core to notice that it is done.
+  if (slowest.mean_ms() >= kSlowStageMs && sample.host_load() >= kSaturated &&
+      sample.cpu_load() < sample.host_load() / 2) {
+    return finding(v1::BOTTLENECK_BUSY_HOST,
+                   "Other programs are taking most of this machine's CPU: move them elsewhere, or "
+                   "add cores.");
+  }
   const bool is_saturated = std::max(sample.worker_load(), sample.cpu_load()) >= kSaturated;
   if (!sample.stages().empty() && (is_saturated || is_slow(v1::STAGE_QUEUED))) {
     return diagnose_saturation(vitals, sample);

@@ -41,4 +41,19 @@ uint64_t resident_bytes() { return memory_figure("VmRSS:"); }
 // Not from getrusage, whose figure includes what the parent process held when it forked.
 uint64_t peak_resident_bytes() { return memory_figure("VmHWM:"); }
 
+HostTicks host_ticks() {
+  std::ifstream stat("/proc/stat");
+  std::string label;
+  stat >> label;
+  // User, nice, system, idle, waiting for I/O, two kinds of interrupt, and stolen by a hypervisor.
+  HostTicks host;
+  for (const bool is_busy : {true, true, true, false, false, true, true, true}) {
+    uint64_t ticks = 0;
+    stat >> ticks;
+    host.all += ticks;
+    if (is_busy) host.busy += ticks;
+  }
+  return host;
+}
+
 }  // namespace smgate::gateway

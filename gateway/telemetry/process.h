@@ -1,6 +1,6 @@
 #pragma once
 
-// What the operating system says of this process.
+// What the operating system says of this process and its machine.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,5 +13,12 @@ size_t usable_cores();
 double cpu_seconds();
 uint64_t resident_bytes();
 uint64_t peak_resident_bytes();
+
+/// Since the machine started, summed over all its cores. Zero if that cannot be read.
+struct HostTicks {
+  uint64_t busy = 0;
+  uint64_t all = 0;
+};
+HostTicks host_ticks();
 
 }  // namespace smgate::gateway

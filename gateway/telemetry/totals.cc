@@ -86,6 +86,7 @@ Totals::Totals(const Counters& counters, const Vitals& vitals, Instant now)
       workers(vitals.cpu.workers()),
       workers_busy(vitals.workers_busy),
       cpu_seconds(vitals.cpu_seconds),
+      host(vitals.host),
       cpu_checked_bytes(vitals.cpu.checked_bytes()) {
   std::ranges::copy(counters.traffic.messages, messages_by_size.begin());
   std::ranges::copy(counters.traffic.bytes, bytes_by_size.begin());
@@ -139,6 +140,7 @@ v1::Sample Interval::sample() const {
   const std::chrono::duration<double> busy = to.workers_busy - from.workers_busy;
   sample.set_worker_load(share_of(busy.count(), seconds() * to.workers));
   sample.set_cpu_load(share_of(to.cpu_seconds - from.cpu_seconds, seconds() * to.cores));
+  sample.set_host_load(share_of(to.host.busy - from.host.busy, to.host.all - from.host.all));
   sample.set_cpu_bytes_per_second(rate(to.cpu_checked_bytes - from.cpu_checked_bytes));
   uint64_t by_gpus = 0;
   for (size_t i = 0; i < to.gpu_checked_bytes.size(); ++i) by_gpus += checked_by_gpu(i);

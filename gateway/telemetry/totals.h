@@ -50,6 +50,7 @@ struct Totals {
   uint32_t workers;
   std::chrono::nanoseconds workers_busy;
   double cpu_seconds;
+  HostTicks host;
   uint64_t cpu_checked_bytes;
   std::vector<uint64_t> gpu_checked_bytes;
 };

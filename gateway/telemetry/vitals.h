@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "gateway/telemetry/process.h"
 #include "smgate/v1/monitor.pb.h"
 
 namespace smgate::gateway {
@@ -22,6 +23,7 @@ struct Vitals {
   std::chrono::nanoseconds workers_busy{};  ///< Since the start, summed over them.
   double cpu_seconds = 0;
   uint64_t resident_bytes = 0;
+  HostTicks host;
 
   std::vector<v1::Processor> gpus;  ///< Each is idle or resting.
   /// Why no GPU would take a batch of any size, if that is so.

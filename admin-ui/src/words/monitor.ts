@@ -55,6 +55,7 @@ export function bottleneckName(bottleneck: Bottleneck): string {
     [Bottleneck.CPU]: t("Limited by the CPU", "瓶颈：CPU"),
     [Bottleneck.COMMIT]: t("Limited by disk syncs", "瓶颈：刷盘"),
     [Bottleneck.READERS]: t("Limited by the readers", "瓶颈：接收方"),
+    [Bottleneck.BUSY_HOST]: t("Limited by other programs", "瓶颈：其他程序"),
   }[bottleneck];
 }
 
@@ -91,6 +92,7 @@ export function diagnosisInWords({ diagnosis }: GetStatusResponse): string {
       : "消息的大部分时间在等待刷盘，建议换用更快的磁盘或独立磁盘。",
     [Bottleneck.READERS]:
       "接收方取走消息的速度跟不上发送，请确认其在线，并调大接收窗口或增加消费者。",
+    [Bottleneck.BUSY_HOST]: "本机的 CPU 大部分被其他程序占用，建议将其迁走，或增加 CPU 核心。",
   }[diagnosis.bottleneck];
   return t(diagnosis.sentence, chinese);
 }

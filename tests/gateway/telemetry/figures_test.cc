@@ -186,6 +186,16 @@ TEST_F(Figures, SlowCommitsAreBlamedOnTheWindowOnlyIfItIsLong) {
   EXPECT_EQ(status().diagnosis().setting(), "store.commit_window_us");
 }
 
+TEST_F(Figures, TheDiskIsNotBlamedWhileOtherProgramsHaveTheCores) {
+  const auto crowd_out = [&] {
+    counters.stages.committing.waited(60ms, 1000);
+    vitals.cpu_seconds += 0.5;
+    vitals.host.busy += 400;
+    vitals.host.all += 400;
+  };
+  EXPECT_EQ(diagnosis_of_traffic(crowd_out).bottleneck(), v1::BOTTLENECK_BUSY_HOST);
+}
+
 TEST_F(Figures, AGrowingBacklogIsBlamedOnReadersAndAStandingOneIsNot) {
   EXPECT_EQ(diagnosis_of_traffic([&] { vitals.backlog += 900; }).bottleneck(),
             v1::BOTTLENECK_READERS);
