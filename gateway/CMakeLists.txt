@@ -50,7 +50,7 @@ target_link_libraries(smgate_core PRIVATE ${SMGATE_ARGON2})
 if(SMGATE_GRPC)
   add_library(smgate_http STATIC http/greeting.cc http/json_api.cc http/routes.cc http/server.cc)
   target_link_libraries(smgate_http PUBLIC smgate_core PRIVATE Boost::headers OpenSSL::SSL)
-  set_source_files_properties(http/server.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties(http/server.cc PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 
   add_library(smgate_gateway STATIC app/serve.cc rpc/doorman.cc rpc/server.cc rpc/server_credentials.cc
               rpc/sockets.cc)

@@ -1,6 +1,7 @@
 #include "gateway/admin/admin_api.h"
 
 #include <condition_variable>
+#include <set>
 
 #include "gateway/admin/audit_entries.h"
 #include "gateway/admin/methods.h"
@@ -9,7 +10,8 @@
 namespace smgate::gateway {
 namespace {
 
-constexpr size_t kMostStrangers = 32;
+constexpr size_t kMostStrangers = 48;
+constexpr size_t kMostStrangersFromOneAddress = 12;
 constexpr size_t kStrangersRequestBytes = 8 * kKiB;
 /// Of a request's text in the audit log. The first holds a full batch of the longest names.
 constexpr size_t kDetailBytes = 256 * kKiB;
@@ -43,8 +45,9 @@ class Dispatcher final : public AdminApi {
   void call(const Method& method, AdminCall call, Completion<Response> done) override {
     if (method.descriptor->service()->name() != "DirectoryService") call.tenant.clear();
     const Result<Actor> actor = identify(call);
-    if (const Status entered = enter(!actor); !entered) return done(entered.error());
-    const auto job = std::make_shared<Job>(Job{method, std::move(call), std::move(done), !actor});
+    const Stranger stranger = actor ? Stranger() : call.source;
+    if (const Status entered = enter(stranger); !entered) return done(entered.error());
+    const auto job = std::make_shared<Job>(Job{method, std::move(call), std::move(done), stranger});
     if (actor) return dispatch(job, *actor);
     lobby_.post(kStrangersQueue, [this, job] { receive_stranger(job); });
   }
@@ -54,7 +57,7 @@ class Dispatcher final : public AdminApi {
   Status admit_operator(const std::string& action, const AdminCall& call) override {
     const Result<Actor> actor = identify(call);
     Status admitted = actor ? actor->require(kOperatorOnly) : actor.error();
-    if (!admitted && enter(true)) {
+    if (!admitted && enter(call.source)) {
       lobby_.post(kStrangersQueue, [=, this, source = call.source] {
         if (actor) {
           v1::AuditEntry entry = audit_entry_for(*actor, action);
@@ -62,7 +65,7 @@ class Dispatcher final : public AdminApi {
         } else {
           strangers_.record(action, {}, admitted.error().reason, source);
         }
-        leave(true);
+        leave(source);
       });
     }
     return admitted;
@@ -84,11 +87,14 @@ class Dispatcher final : public AdminApi {
   }
 
  private:
+  /// The address of a caller who was not known when it came.
+  using Stranger = std::optional<std::string>;
+
   struct Job {
     const Method& method;
     AdminCall call;
     Completion<Response> done;
-    bool came_as_stranger = false;
+    Stranger stranger;
 
     bool is_open_to_all() const { return method.rule.roles == kAnyone; }
   };
@@ -214,21 +220,26 @@ class Dispatcher final : public AdminApi {
   void answer(Job& job, Result<Response> result) {
     job.call.read = nullptr;
     std::exchange(job.done, nullptr)(std::move(result));
-    leave(job.came_as_stranger);
+    leave(job.stranger);
   }
 
-  Status enter(bool stranger) {
+  Status enter(const Stranger& stranger) {
     const std::scoped_lock lock(mutex_);
     if (closed_) return shutting_down();
-    if (stranger && waiting_strangers_ == kMostStrangers) return overloaded("logins waiting");
+    if (stranger) {
+      if (waiting_strangers_.size() == kMostStrangers ||
+          waiting_strangers_.count(*stranger) == kMostStrangersFromOneAddress) {
+        return overloaded("logins waiting");
+      }
+      waiting_strangers_.insert(*stranger);
+    }
     ++calls_;
-    if (stranger) ++waiting_strangers_;
     return {};
   }
 
-  void leave(bool stranger) {
+  void leave(const Stranger& stranger) {
     const std::scoped_lock lock(mutex_);
-    if (stranger) --waiting_strangers_;
+    if (stranger) waiting_strangers_.erase(waiting_strangers_.find(*stranger));
     if (--calls_ == 0) idle_.notify_all();
   }
 
@@ -243,7 +254,7 @@ class Dispatcher final : public AdminApi {
 
   std::mutex mutex_;  ///< Guards the three below.
   size_t calls_ = 0;
-  size_t waiting_strangers_ = 0;
+  std::multiset<std::string> waiting_strangers_;
   bool closed_ = false;
   std::condition_variable idle_;
 

@@ -206,8 +206,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const auto claim = std::make_shared<std::shared_ptr<Connection>>(shared_from_this());
     site_.options.handler(std::move(request), [claim](Response response) {
       const auto executor = (*claim)->socket_.get_executor();
-      asio::post(executor, [self = std::move(*claim), response = std::move(response)]() mutable {
-        self->send(std::move(response));
+      asio::post(executor, [self = std::move(*claim), response = std::move(response)] {
+        self->send(response);
       });
     });
   }
@@ -218,7 +218,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     send({status, std::move(text)});
   }
 
-  void send(Response response) {
+  void send(const Response& response) {
     if (closed_) return;
     beast::response<beast::string_body> message;
     message.result(response.status);

@@ -51,11 +51,12 @@ class AsioServer final : public Server {
     io_.stop();
     if (!thread_.joinable()) return;
     thread_.join();
-    io_.restart();
-    close_listeners();
-    io_.poll();
-    const auto deadline = std::chrono::steady_clock::now() + kLastResponses;
-    while (site_.owed_responses != 0 && io_.run_one_until(deadline) != 0) continue;
+    guarded([this] {
+      io_.restart();
+      close_listeners();
+      const auto deadline = std::chrono::steady_clock::now() + kLastResponses;
+      while (site_.owed_responses != 0 && io_.run_one_until(deadline) != 0) continue;
+    });
   }
 
   /// On every address that the host has, as gRPC would.
@@ -136,12 +137,15 @@ class AsioServer final : public Server {
 
   void run() {
     pthread_setname_np(pthread_self(), "https");
-    while (!io_.stopped()) {
-      try {
-        io_.run();
-      } catch (const std::exception& error) {  // Its connection has gone with its handler.
-        log::warning("An HTTP connection failed: " + std::string(error.what()));
-      }
+    while (!io_.stopped()) guarded([this] { io_.run(); });
+  }
+
+  /// A handler that throws takes its own connection with it, and no other.
+  static void guarded(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      log::warning("An HTTP connection failed: " + std::string(error.what()));
     }
   }
 

@@ -163,6 +163,30 @@ TEST_F(AdminAccounts, AGuesserIsLockedOutButNotTheOwnerAndTheHostCanLiftIt) {
   EXPECT_EQ(attempt("LogIn", login("wang", "a new password"), ""), "OK");
 }
 
+TEST_F(AdminAccounts, WaitingStrangersAreBoundedAndKeepNoAdministratorOut) {
+  const gateway::Method& method = *api->table().find("smgate.v1.AdminService/DeleteTenant");
+  std::atomic<int> turned_away = 0;
+  std::atomic<int> refused = 0;
+  const auto knock = [&](const std::string& from, int times) {
+    while (times-- > 0) {
+      api->call(method, {.source = from}, [&](const Result<gateway::AdminApi::Response>& answer) {
+        ++(answer.error().is(reason::kOverloaded) ? turned_away : refused);
+      });
+    }
+    return turned_away.load();
+  };
+  {
+    const std::scoped_lock stalled(disk.stall);  // So the first one's entry holds up the rest.
+    EXPECT_EQ(knock("192.0.2.1", 20), 8);
+    for (const char* from : {"192.0.2.2", "192.0.2.3", "192.0.2.4"}) EXPECT_EQ(knock(from, 12), 8);
+    EXPECT_EQ(knock("192.0.2.5", 1), 9);
+    EXPECT_EQ(attempt("GetStats", "", operator_token), "OK");
+  }
+  api->close();
+  EXPECT_EQ(refused, 48);
+  EXPECT_EQ(attempt("GetStats", "", operator_token), "SHUTTING_DOWN");
+}
+
 TEST(LoginThrottling, CountsAgainstANameAnAddressAndAnIpv6Network) {
   Time now = from_unix_ms(1'800'000'000'000);
   gateway::LoginThrottle throttle([&] { return now; });
