@@ -55,8 +55,9 @@ soak_disk() {
 }
 
 # Each has a connection and a login of its own, all from one address, at the default limits.
+# They are threads on the gateway's own cores: on a small machine, give fewer in SMGATE_CROWD.
 soak_crowd() {
-  SMGATE_CROWD=10000 timeout 1800 "$build/tests/faults_test" --gtest_filter='Crowd.*'
+  SMGATE_CROWD=${SMGATE_CROWD:-10000} timeout 1800 "$build/tests/faults_test" --gtest_filter='Crowd.*'
 }
 
 failed=()

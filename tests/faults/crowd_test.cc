@@ -40,7 +40,7 @@ TEST(Crowd, ReconnectsAllAtOnceAfterACrashAndNoneIsTurnedAway) {
     const auto start = std::chrono::steady_clock::now();
     const auto waited = [&] { return std::chrono::steady_clock::now() - start; };
     while (count < size && waited() < patience) std::this_thread::sleep_for(10ms);
-    std::cout << count << what << " after " << waited() / 1ms << " ms\n";
+    std::cout << count << what << " after " << waited() / 1ms << " ms\n" << std::flush;
     return count == size;
   };
   const auto read = [&](const std::stop_token& stop, const sdk::Identity& identity) {

@@ -85,10 +85,11 @@ class DamagedStore : public gateway::StoreFixture, public testing::Test {
     }
   }
 
-  void put_records(gateway::TenantId tenant, char filling) {
+  void put_records(gateway::TenantId tenant, char filling, uint64_t count = 200,
+                   uint64_t step = 1) {
     std::vector<gateway::RecordChange> changes;
-    for (uint64_t id = 0; id < 200; ++id) {
-      changes.push_back({gateway::RecordKind::kUser, id, Bytes(500, filling)});
+    for (uint64_t i = 0; i < count; ++i) {
+      changes.push_back({gateway::RecordKind::kUser, i * step, Bytes(500, filling)});
     }
     must(store->records().write(tenant, version++, changes));
   }
@@ -185,6 +186,32 @@ TEST_F(DamagedStore, NeverFallsBackOnAnEarlierValueOfARecord) {
     EXPECT_TRUE(reported("damaged_table", "set aside"));
     compact();
   }
+}
+
+TEST_F(DamagedStore, KeepsTheOlderRecordsThatLieBetweenThoseOfADamagedBlock) {
+  put_records(kTenant, 'a', 2000);
+  compact();
+  put_records(kTenant, 'r', 100, 20);
+  damage("default");
+  std::array<size_t, 2> found{};
+  must(store->records().scan(kTenant, gateway::RecordKind::kUser, [&](uint64_t id, ByteView value) {
+    EXPECT_EQ(value[0], id % 20 == 0 ? 'r' : 'a');
+    ++found[id % 20 == 0 ? 1 : 0];
+    return Status();
+  }));
+  EXPECT_EQ(found[0], 1900U);
+  EXPECT_TRUE(reported("damaged_table", "at least " + std::to_string(100 - found[1]) + ";"));
+}
+
+TEST_F(DamagedStore, DeliversTheOlderMailThatADamagedBlockSpans) {
+  fill();
+  compact();
+  // These sort on either side of the tenant's letters.
+  submit(letter(1, Bytes(1000, 'a'), {kCy}), gateway::kDeployment);
+  submit(letter(1, Bytes(100'000, 'b'), {kCy}), kOtherTenant);
+  damage("log");
+  expect_mail(kAnn, 0, 0);
+  EXPECT_EQ(bodies(everything(), kOtherTenant), gateway::Texts{"(damaged)"});
 }
 
 TEST_F(DamagedStore, DoesNotGoOnWithoutTheDeploymentsOwnRecords) {

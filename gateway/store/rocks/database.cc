@@ -97,6 +97,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options(const RocksOptions& 
   table.block_cache = rocksdb::NewLRUCache(options.cache_bytes);
   table.cache_index_and_filter_blocks = true;
   table.pin_l0_filter_and_index_blocks_in_cache = true;
+  // Without a filter, a damaged block would hide every older key within its range, and not only its
+  // own. With this one it hides fewer than 1 in 10,000 of them.
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(24));
 
   rocksdb::ColumnFamilyOptions small;
   small.compression = rocksdb::kNoCompression;  // Ciphertext and hashes do not compress.

@@ -60,6 +60,12 @@ Export::~Export() = default;
 Status Export::load() {
   SMGATE_ASSIGN(const auto hold, database_->hold());
   revision_ = database_->db().GetLatestSequenceNumber();
+  SMGATE_ASSIGN(const uint64_t index_has_gaps, database_->number(key::kReindex));
+  if (index_has_gaps != 0) {
+    return reason::kDamaged(
+        "Part of the index of mail is damaged. Start and stop the gateway once, which rebuilds "
+        "it.");
+  }
   for (const Bytes& example : {key::version(kDeployment), key::head(kDeployment)}) {
     SMGATE_TRY(
         database_->scan(database_->meta(), ByteView(example).first(1), [&](ByteView id, ByteView) {

@@ -75,6 +75,13 @@ class Salvage {
     return {};
   }
 
+  std::string losses() const {
+    if (family_ != database_.meta()) return "all that could be read is kept";
+    return "the directory has lost the records in its damaged blocks, at least " +
+           std::to_string(std::max<size_t>(records_dropped_, 1)) +
+           "; keep the backups from before now";
+  }
+
  private:
   rocksdb::Options options() const {
     rocksdb::Options result;
@@ -174,6 +181,7 @@ class Salvage {
       } else if (read.IsCorruption() && family_ != database_.meta()) {
         batch.Put(family_, whole_key, in_table);
       } else if (read.IsCorruption() || read.IsNotFound()) {
+        if (read.IsCorruption()) ++records_dropped_;
         batch.Delete(family_, whole_key);
       } else {
         return read_error(read);
@@ -189,6 +197,7 @@ class Salvage {
   std::stop_token stop_;
   std::vector<std::pair<Bytes, Bytes>> found_;
   size_t found_bytes_ = 0;
+  size_t records_dropped_ = 0;
 };
 
 }  // namespace
@@ -211,7 +220,7 @@ Status salvage(const Database& database, const std::string& table, const std::st
   const Status done = work.run(*damaged);
   const std::string what = "Table " + table + " of \"" + family->GetName() + "\" is damaged";
   database.condition().report("damaged_table",
-                              done ? what + ". It is set aside, and all that could be read is kept"
+                              done ? what + ". It is set aside, and " + work.losses()
                                    : what + ", and stays in use. " + done.error().message);
   return done;
 }
