@@ -134,7 +134,7 @@ function Store({ store }: { store: StoreState }) {
     <div class="stats">
       <Stat label={t("Store", "存储引擎")} value={shared ? "Kvrocks" : "RocksDB"}>
         {shared
-          ? t("shared and replicated", "多网关共享，多副本")
+          ? t("shared by the gateways", "由多个网关共享")
           : t("embedded in this gateway", "内嵌于本网关")}
       </Stat>
       <Stat

@@ -34,7 +34,7 @@ export function problemInWords(problem: Problem, status: GetStatusResponse): str
   const chinese = {
     [Problem_Kind.UNSPECIFIED]: problem.sentence,
     [Problem_Kind.DRAINING]: "网关正在关闭，不再接受新连接。",
-    [Problem_Kind.STORE_FAILING]: "存储无法写入，请检查存储状态和网关日志。",
+    [Problem_Kind.STORE_FAILING]: `存储无法写入：${problem.sentence}`,
     [Problem_Kind.DISK_FULL]: `磁盘仅剩 ${free}，低于预留空间，已拒收新消息。请释放空间或扩容。`,
     [Problem_Kind.DISK_LOW]: `磁盘仅剩 ${free}，请尽快释放空间或扩容。`,
     [Problem_Kind.FAULTS]: `最近 5 分钟内发生过故障（${faults}），详情请查看网关日志。`,
