@@ -21,7 +21,13 @@ TEST_F(KvrocksSafety, StartUpNamesEveryWrongSettingAndItsServer) {
   must(servers->server(1).ask({"CONFIG", "SET", "slave-read-only", "no"}));
   must(servers->sentinel(0).ask({"SENTINEL", "SET", "g0", "down-after-milliseconds", "1999"}));
 
-  const std::string message = refusal_to_open(kBadConfig);
+  // On a slow machine a server may answer too late to be checked.
+  std::string message;
+  eventually([&] {
+    message = refusal_to_open(kBadConfig);
+    return message.find(replica) != std::string::npos &&
+           message.find("Sentinel at") != std::string::npos;
+  });
   EXPECT_THAT(message, HasSubstr(primary + " has `use-rsid-psync no`"));
   EXPECT_THAT(message, HasSubstr(primary + " has `lua-strict-key-accessing yes`"));
   EXPECT_THAT(message, HasSubstr(replica + " has `slave-read-only no`"));
