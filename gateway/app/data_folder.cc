@@ -41,10 +41,10 @@ Status check_may_begin_in_kvrocks(const Config& config, const RecordStore& recor
 }
 
 /// Leaves a store that has records as it is.
-Status give_first_key(const engine::Engine& engine, const std::string& source,
-                      RecordStore& records) {
-  SMGATE_ASSIGN(const uint64_t version, records.version(kDeployment));
-  if (version != 0) return {};
+Status give_first_key(const Config& config, const engine::Engine& engine, RecordStore& records) {
+  SMGATE_ASSIGN(const bool is_new, awaits_first_key(config, records));
+  if (!is_new) return {};
+  const std::string source = master_key_source(config);
   SMGATE_ASSIGN(const auto master, first_master_key(engine, source));
   SMGATE_TRY(WrappedKey::create(engine, records, *master));
   const std::string place = key_file_of(source) ? " in " + source : "";
@@ -74,7 +74,7 @@ Result<DataFolder> open_data_folder(const Config& config, const engine::Engine& 
   if (config.store.engine == StoreEngine::kKvrocks) {
     SMGATE_TRY(check_may_begin_in_kvrocks(config, records));
   }
-  if (may_create) SMGATE_TRY(give_first_key(engine, source, records));
+  if (may_create) SMGATE_TRY(give_first_key(config, engine, records));
   SMGATE_ASSIGN(const WrappedKey wrapped, WrappedKey::load(records));
   SMGATE_ASSIGN(folder.key, unwrap_with(engine, source, wrapped));
   return folder;
@@ -106,6 +106,15 @@ Result<DataKey> unwrap_with(const engine::Engine& engine, const std::string& sou
   log::warning("A rotation was cut short, and the master key is in " + successor +
                ". Run `smgate master-key rotate` to finish it.");
   return rotated;
+}
+
+Result<bool> awaits_first_key(const Config& config, const RecordStore& records) {
+  SMGATE_ASSIGN(const uint64_t version, records.version(kDeployment));
+  if (version != 0 || !may_exist(config.server.data / kOperatorFile)) return version == 0;
+  return reason::kStoreFailed(
+      "A gateway has used " + config.server.data.string() +
+      ", but the configured store is empty. Name the right one, restore it, "
+      "or run `smgate migrate`; to begin again with nothing, use an empty data folder.");
 }
 
 Error no_store_in(const Config& config) {

@@ -44,6 +44,8 @@ Result<DataKey> unwrap_with(const engine::Engine& engine, const std::string& sou
 
 /// Whether the data folder has an embedded store. Fails if it has had one, which is gone.
 Result<bool> has_embedded_store(const Config& config);
+/// Whether an open store has no records yet. Fails if the data folder has served one that had.
+Result<bool> awaits_first_key(const Config& config, const RecordStore& records);
 Error no_store_in(const Config& config);
 
 }  // namespace smgate::gateway

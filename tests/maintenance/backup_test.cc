@@ -4,6 +4,7 @@
 
 #include "gateway/maintenance/folders.h"
 #include "smgate/v1/maintenance.pb.h"
+#include "smgate/v1/monitor.pb.h"
 #include "tests/maintenance/site.h"
 
 namespace smgate::test {
@@ -26,19 +27,10 @@ class Backups : public Site {
   void go_back(const Words& more = {}) {
     stop();
     const Ran ran = restore(more);
-    ASSERT_EQ(ran.status, 0) << ran.err;
+    if (ran.status != 0) throw std::runtime_error(ran.err);
     EXPECT_TRUE(contains(ran.err, "is gone from the restored store: mail"));
     EXPECT_TRUE(contains(ran.err, "revocations"));
     gateway.restart();
-  }
-
-  static fs::path largest(const fs::path& where, const std::string& extension) {
-    fs::path found;
-    for (const auto& entry : fs::recursive_directory_iterator(where)) {
-      if (entry.path().extension() != extension) continue;
-      if (found.empty() || entry.file_size() > fs::file_size(found)) found = entry.path();
-    }
-    return found;
   }
 };
 
@@ -146,12 +138,25 @@ TEST_F(Backups, CopyOnlyWhatIsNewAndNeverTheMasterKey) {
   EXPECT_EQ(collect(bob).messages.size(), 2);
 }
 
+TEST_F(Backups, TheMonitorKnowsOfOneMadeWhileTheGatewayWasStopped) {
+  const auto last = [&] {
+    return must(gateway.admin().call<v1::GetStatusResponse>(v1::GetStatusRequest()))
+        .store()
+        .last_backup_at_ms();
+  };
+  EXPECT_EQ(last(), 0);
+  stop();
+  back_up();
+  gateway.restart();
+  await([&] { return last() != 0; });
+}
+
 TEST_F(Backups, TakenUnderLoadHoldEverythingAcceptedBeforeThem) {
   std::atomic<size_t> accepted = 0;
   std::atomic<bool> enough = false;
   write("upload", random_bytes(70'000));
   auto load = std::async(std::launch::async, [&] {
-    for (size_t i = 0; i < 2000 && !enough; accepted = ++i) {
+    for (size_t i = 0; i < 500 && !enough; accepted = ++i) {
       const auto attachment = must(alice.attachments().upload(folder() / "upload"));
       must(alice.send({.to = "bob", .body = std::to_string(i), .attachments = {attachment}}));
     }

@@ -56,14 +56,14 @@ TEST_F(MasterKeys, RotationUnderARunningGatewayRewritesNoMailAndLeavesNoOldCopy)
   send(random_bytes(500'000));
   report({"backup", "--to", "backups"});  // This moves the mail, and the wrapped key, into tables.
   const Bytes before = wrapped_key();
-  const auto files = files_in(store());
+  const fs::path table = largest(store(), ".sst");
+  const Bytes mail = must(read_file(table));
   ASSERT_FALSE(files_holding(store(), before).empty());
 
   const std::string retired = report({"master-key", "rotate"})["retired_file"];
-  EXPECT_EQ(files_holding(gateway.data_dir(), before), Words{});
-  const auto mail =
-      std::ranges::max_element(files, {}, [](auto& one) { return one.second.size(); });
-  EXPECT_TRUE(must(read_file(store() / mail->first)) == mail->second);
+  // RocksDB unlinks a file on the thread that was the last to use it.
+  await([&] { return files_holding(gateway.data_dir(), before).empty(); });
+  EXPECT_TRUE(must(read_file(table)) == mail);
   send("while it runs");
   stop();
   EXPECT_TRUE(failed_saying(run(here(serving_with(retired))), "does not open this store"));

@@ -32,6 +32,15 @@ inline Words files_holding(const fs::path& folder, const Bytes& bytes) {
   return names;
 }
 
+inline fs::path largest(const fs::path& where, const std::string& extension) {
+  fs::path found;
+  for (const auto& entry : fs::recursive_directory_iterator(where)) {
+    if (entry.path().extension() != extension) continue;
+    if (found.empty() || entry.file_size() > fs::file_size(found)) found = entry.path();
+  }
+  return found;
+}
+
 inline void flip_byte(const fs::path& file, size_t offset) {
   Bytes content = must(read_file(file));
   content.at(offset) ^= 1;

@@ -108,9 +108,12 @@ TEST_F(TlsReload, ABadCertificateIsRefusedAndTheOldOneStays) {
   certify_server("elsewhere", "first-ca", "DNS:elsewhere.example");
   certify_server("own-root", "");
   certify_server("odd", "first-ca", "IP:127.0.0.1", "secp256k1");
-  certify_server("expired", "first-ca");
-  run_tool(folder(), {"openssl", "x509", "-in", "expired.pem", "-CA", "first-ca.pem", "-CAkey",
-                      "first-ca.key", "-days", "-1", "-out", "expired.pem"});
+  write("expired.key", read("first.key"));
+  run_tool(folder(), {"openssl", "req", "-new", "-key", "expired.key", "-subj", "/CN=expired",
+                      "-addext", "subjectAltName=IP:127.0.0.1", "-out", "request"});
+  run_tool(folder(),
+           {"openssl", "x509", "-req", "-in", "request", "-copy_extensions", "copy", "-CA",
+            "first-ca.pem", "-CAkey", "first-ca.key", "-days", "0", "-out", "expired.pem"});
   write("mismatched.pem", read("first.pem"));
   write("mismatched.key", read("stranger.key"));
   write("cut.pem", read("first.pem") + read("first-ca.pem").substr(0, 200));
@@ -122,7 +125,7 @@ TEST_F(TlsReload, ABadCertificateIsRefusedAndTheOldOneStays) {
       {settings("cut", "first-ca"), "not a certificate"},
       {settings("odd", "first-ca"), "P-256"},
       {settings("first", "stranger"), "does not verify under"},
-      {settings("expired", "first-ca"), "expired"},
+      {settings("expired", "first-ca"), "has expired"},
       {settings("elsewhere", "first-ca"), "does not name 127.0.0.1"},
       {settings("own-root", "own-root"), "Devices would refuse"},
       {"[tls", "line 1"}};
@@ -133,6 +136,18 @@ TEST_F(TlsReload, ABadCertificateIsRefusedAndTheOldOneStays) {
   EXPECT_TRUE(contains(seen_trusting("first-ca"), "first\n"));
   must(reload(alice).send({.to = "bob", .body = "still"}));
   EXPECT_EQ(must(gateway.admin().stats()).faults().at("tls_reload_failed"), std::size(mistakes));
+}
+
+TEST_F(TlsReload, TakesUpTheConsolesCertificateAndLeavesTheOperatorsAlone) {
+  const std::string stem = folder() / "first";
+  const json outcome =
+      reload_with("[console]\ncertificate = '" + stem + ".pem'\nkey = '" + stem + ".key'\n");
+  EXPECT_EQ(outcome["subject"], "CN=smgate");
+  EXPECT_LT(outcome["expires_at_ms"], to_unix_ms(system_time() + std::chrono::days(31)));
+  EXPECT_TRUE(contains(run_tool(folder(), {"openssl", "s_client", "-connect",
+                                           gateway.admin_address(), "-alpn", "http/1.1"}),
+                       "first\n"));
+  EXPECT_TRUE(succeeded(gateway.admin().list_tenants()));
 }
 
 TEST_F(TlsReload, SighupDoesTheSameAndNeverStopsTheGateway) {

@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "gateway/app/certificates.h"
 #include "gateway/app/start_up.h"
-#include "gateway/directory/tenant.h"
 #include "gateway/http/routes.h"
 #include "gateway/store/rocks/inspection.h"
 #include "tools/cli/host.h"
@@ -85,12 +84,12 @@ Result<std::string> check_store_in_use(const Host& host) {
 
 /// Loads what a start would.
 Result<std::string> check_by_loading(const Host& host) {
-  gateway::Config config = host.config;
-  config.server.master_key = host.key_source;
-  SMGATE_ASSIGN(const gateway::DataFolder folder,
-                gateway::open_data_folder(config, host.engine, gateway::Opening::kReadOnly));
-  SMGATE_ASSIGN(const auto wrapped, gateway::WrappedKey::load(folder.store->records()));
-  gateway::Vault deployment(host.engine, folder.store->records(), gateway::kDeployment, folder.key);
+  SMGATE_ASSIGN(const auto store, gateway::open_store(host.config, gateway::Opening::kReadOnly));
+  SMGATE_ASSIGN(const bool is_new, gateway::awaits_first_key(host.config, store->records()));
+  if (is_new) return check_first_start(host);
+  SMGATE_ASSIGN(const auto wrapped, gateway::WrappedKey::load(store->records()));
+  SMGATE_ASSIGN(const auto key, gateway::unwrap_with(host.engine, host.key_source, wrapped));
+  const gateway::Vault deployment(host.engine, store->records(), gateway::kDeployment, key);
   SMGATE_TRY(deployment.load(gateway::RecordKind::kIdentity,
                              [](uint64_t /*id*/, ByteView /*value*/) { return Status(); }));
   return "It loads, and the master key " + wrapped.master_key_name() + " opens it.";

@@ -26,8 +26,7 @@ Status copied(const rocksdb::Status& status) {
 /// `Engine` is the one that writes, or the one that only reads.
 template <class Engine>
 Result<std::unique_ptr<Engine>> open_backups(const fs::path& folder) {
-  // Opening a backup in place needs an absolute path.
-  rocksdb::BackupEngineOptions options(fs::absolute(folder) / kEngineFolder);
+  rocksdb::BackupEngineOptions options(folder / kEngineFolder);
   options.callback_trigger_interval_size = kCopyStepBytes;
   options.schema_version = 2;  // Records each file's size too.
   Engine* opened = nullptr;
@@ -116,6 +115,9 @@ Status draw_new_epoch(const fs::path& store) {
 }
 
 }  // namespace
+
+// Opening a backup in place needs an absolute path.
+BackupFolder::BackupFolder(const fs::path& folder) : folder_(fs::absolute(folder)) {}
 
 bool BackupFolder::exists() const {
   std::error_code ignored;

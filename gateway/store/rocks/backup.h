@@ -29,7 +29,7 @@ struct NewBackup {
 /// Its user keeps other processes out of the folder. Every call blocks.
 class BackupFolder {
  public:
-  explicit BackupFolder(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit BackupFolder(const std::filesystem::path& folder);
 
   bool exists() const;
   /// Oldest first.
