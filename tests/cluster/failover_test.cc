@@ -1,0 +1,109 @@
+// Two gateways, a primary, two replicas and three Sentinels, under load. tools/bench/cluster.py
+// reads the lines that begin with "recovery".
+
+#include <iostream>
+
+#include "sdk/cpp/credential.h"
+#include "tests/cluster/traffic.h"
+#include "tests/gateway/eventually.h"
+
+namespace smgate::test {
+namespace {
+
+class Failover : public testing::Test {
+ protected:
+  void SetUp() override {
+    SMGATE_SKIP_WITHOUT_KVROCKS();
+    traffic.emplace(site.emplace());
+    traffic->await_flow();
+    traffic->take_pauses();
+  }
+
+  /// Waits for mail to flow again, and prints for how long it did not.
+  void recover_from(const std::string& failure) {
+    traffic->await_flow();
+    const auto [accepting, delivering] = traffic->take_pauses();
+    const auto ms = [](auto time) { return std::chrono::ceil<std::chrono::milliseconds>(time).count(); };
+    std::cout << "recovery from " << failure << ": accepting after " << ms(accepting)
+              << " ms, delivering after " << ms(delivering) << " ms\n";
+  }
+
+  void finish() { std::cout << traffic->finish() << " messages were accepted and checked\n"; }
+
+  std::optional<Deployment> site;
+  std::optional<Traffic> traffic;
+};
+
+TEST_F(Failover, KillingEitherGatewayLosesNothingAndKeepsOrder) {
+  site->a.kill();
+  recover_from("a killed gateway");
+  site->a.restart();
+  traffic->take_pauses();
+  EXPECT_EQ(site->b.terminate(), 0);
+  recover_from("a stopped gateway");
+  finish();
+}
+
+TEST_F(Failover, KillingThePrimaryLosesNothingAndKeepsOrder) {
+  KvrocksCluster::Server& old = site->kvrocks.primary();
+  old.kill();
+  recover_from("a killed primary");
+  EXPECT_NE(&site->kvrocks.primary(), &old);
+
+  // It comes back believing that it is the primary.
+  old.start();
+  recover_from("a killed primary's return");
+  finish();
+}
+
+TEST_F(Failover, PausingThePrimaryUntilItIsReplacedLosesNothingAndKeepsOrder) {
+  KvrocksCluster::Server& old = site->kvrocks.primary();
+  old.pause();
+  recover_from("a paused primary");
+  EXPECT_NE(&site->kvrocks.primary(), &old);
+
+  // It wakes with the gateways' writes still in its sockets.
+  old.resume();
+  ASSERT_TRUE(eventually([&] {
+    const auto role = old.ask({"ROLE"});
+    return role && (*role)[0].text == "slave";
+  }));
+  recover_from("a paused primary's return");
+  finish();
+}
+
+TEST(Gateways, ADeviceEnrolsAtOneLogsInAtTheOtherAndFailsOver) {
+  SMGATE_SKIP_WITHOUT_KVROCKS();
+  Deployment site({.replicas = 0, .sentinels = 0});
+  site.a.add_tenant("acme");
+  ASSERT_TRUE(eventually([&] { return site.b.add_backend("acme").contact().addresses_size() == 2; }));
+  const v1::Invitation invitation = site.b.invite("acme", {"ann", "phone"});
+  const auto& listed = invitation.contact().addresses();
+  EXPECT_EQ(std::set(listed.begin(), listed.end()), (std::set{site.a.address(), site.b.address()}));
+
+  sdk::Device ann = must(sdk::Device::enrol(site.scratch.path() / "ann",
+                                            sdk::to_text(site.starting_at(site.a, invitation))));
+  sdk::Device bo = must(sdk::Device::enrol(
+      site.scratch.path() / "bo",
+      sdk::to_text(site.starting_at(site.a, site.a.invite("acme", {"bo", "phone"})))));
+  must(ann.send({.to = "bo", .body = "through A"}));
+
+  std::vector<Bytes> bodies;
+  std::stop_source enough;
+  const auto on_message = [&](const sdk::Message& message) -> Status {
+    bodies.push_back(message.body);
+    if (bodies.size() > 1) {
+      enough.request_stop();
+      return {};
+    }
+    site.a.kill();
+    SMGATE_TRY(ann.send({.to = "bo", .body = "through B"}));
+    return {};
+  };
+  const auto deadline = sdk::Deadline::clock::now() + std::chrono::minutes(1);
+  must(bo.receive({.on_message = on_message}, {.deadline = deadline, .stop = enough.get_token()}));
+  EXPECT_EQ(bodies, (std::vector<Bytes>{"through A", "through B"}));
+}
+
+}  // namespace
+}  // namespace smgate::test
