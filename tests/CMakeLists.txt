@@ -19,6 +19,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(base)
+add_subdirectory(cluster)
 add_subdirectory(engine)
 add_subdirectory(envelope)
 add_subdirectory(formats)

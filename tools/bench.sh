@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the peers, builds the benchmarks, and prints the tables of docs/performance.md.
-# See tools/bench.sh --help.
+# Installs the peers, builds the benchmarks, and prints the tables of docs/performance.md and
+# docs/cluster.md. See tools/bench.sh --help.
 set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
@@ -25,6 +25,11 @@ mkdir -p "$peers"
 install_crypto_mb
 use_recent_go
 (cd "$root/tools/bench/gmsm" && go build -buildvcs=false -o "$peers/gmsm" .)
+targets=(smgate smgate-bench)
+if [[ " $* " == *" cluster "* ]]; then
+  "$root/tools/setup.sh" test cluster
+  targets+=(failover_test kvrocks_servers)
+fi
 configure release
-cmake --build "$root/build" --target smgate smgate-bench --parallel "$(job_count)" >&2
+cmake --build "$root/build" --target "${targets[@]}" --parallel "$(job_count)" >&2
 "${report[@]}" "$@"

@@ -1,5 +1,5 @@
 // Two gateways, a primary, two replicas and three Sentinels, under load. tools/bench/cluster.py
-// reads the lines that begin with "recovery".
+// reads the lines that begin with "recovery" and "latency".
 
 #include <iostream>
 
@@ -10,12 +10,17 @@
 namespace smgate::test {
 namespace {
 
+int64_t ms(Traffic::Clock::duration time) {
+  return std::chrono::round<std::chrono::milliseconds>(time).count();
+}
+
 class Failover : public testing::Test {
  protected:
   void SetUp() override {
     SMGATE_SKIP_WITHOUT_KVROCKS();
     traffic.emplace(site.emplace());
     traffic->await_flow();
+    std::cout << "latency across gateways: " << ms(traffic->median_latency()) << " ms\n";
     traffic->take_pauses();
   }
 
@@ -23,7 +28,6 @@ class Failover : public testing::Test {
   void recover_from(const std::string& failure) {
     traffic->await_flow();
     const auto [accepting, delivering] = traffic->take_pauses();
-    const auto ms = [](auto time) { return std::chrono::ceil<std::chrono::milliseconds>(time).count(); };
     std::cout << "recovery from " << failure << ": accepting after " << ms(accepting)
               << " ms, delivering after " << ms(delivering) << " ms\n";
   }
@@ -76,7 +80,8 @@ TEST(Gateways, ADeviceEnrolsAtOneLogsInAtTheOtherAndFailsOver) {
   SMGATE_SKIP_WITHOUT_KVROCKS();
   Deployment site({.replicas = 0, .sentinels = 0});
   site.a.add_tenant("acme");
-  ASSERT_TRUE(eventually([&] { return site.b.add_backend("acme").contact().addresses_size() == 2; }));
+  ASSERT_TRUE(
+      eventually([&] { return site.b.add_backend("acme").contact().addresses_size() == 2; }));
   const v1::Invitation invitation = site.b.invite("acme", {"ann", "phone"});
   const auto& listed = invitation.contact().addresses();
   EXPECT_EQ(std::set(listed.begin(), listed.end()), (std::set{site.a.address(), site.b.address()}));

@@ -11,9 +11,8 @@ using SharedDirectory = TwoGateways;
 
 std::string reason_in(const auto& result) { return result ? "OK" : result.error().reason; }
 
-INSTANTIATE_TEST_SUITE_P(Cluster, EitherWay, testing::Bool(), [](const auto& one) {
-  return one.param ? "ByNews" : "ByPulse";
-});
+INSTANTIATE_TEST_SUITE_P(Cluster, EitherWay, testing::Bool(),
+                         [](const auto& one) { return one.param ? "ByNews" : "ByPulse"; });
 
 TEST_F(SharedDirectory, AFirstStartByTwoAtOnceMakesOneIdentity) {
   EXPECT_EQ(core_of(kA).identity().key().public_key, core_of(kB).identity().key().public_key);
@@ -62,7 +61,8 @@ TEST_P(EitherWay, ChangesAndDeletionsReachTheOtherGateway) {
   EXPECT_EQ(reason_in(there->directory().living_user("cy")), "UNKNOWN_USER");
   EXPECT_EQ(reason_in(there->directory().group("team")), "UNKNOWN_GROUP");
   EXPECT_TRUE(there->grants().list_after(0, 9).empty());
-  EXPECT_EQ(there->directory().revisions().head, operator_of().tenant->directory().revisions().head);
+  EXPECT_EQ(there->directory().revisions().head,
+            operator_of().tenant->directory().revisions().head);
 }
 
 TEST_F(SharedDirectory, ATokenFromOneGatewayWorksOnTheOtherAtOnce) {
@@ -173,20 +173,13 @@ TEST_F(ShortLease, AGatewayThatIsCutOffStopsServingUntilItIsBack) {
   at(kB);
   // On a slow machine a pulse may be late by itself.
   std::optional<SubscribeCall> call;
-  ASSERT_TRUE(eventually([&] {
-    try {
-      call.emplace(listening(session(bo)));
-    } catch (const std::exception&) {
-      return false;
-    }
-    return true;
-  }));
+  ASSERT_TRUE(eventually_passes([&] { call.emplace(listening(session(bo))); }));
   deafen(kB);
+  ASSERT_TRUE(eventually([&] { return faults("pulse_failed") > 0; }));
   ASSERT_TRUE(eventually([&] { return reason_in(services().access.authenticate(token)) != "OK"; }));
   EXPECT_EQ(reason_in(services().access.authenticate(token)), "STORE_FAILED");
   core->watch();
   EXPECT_EQ(reason_in(call->status()), "STORE_FAILED");
-  EXPECT_GT(faults("pulse_failed"), 0U);
 
   taps[kB].confirms_nothing = false;
   EXPECT_TRUE(eventually([&] { return services().access.authenticate(token).ok(); }));

@@ -11,7 +11,8 @@ using MailWatchCall = Call<v1::WatchMailRequest, v1::WatchMailResponse>;
 TEST_P(EitherWay, MailFromBothGatewaysReachesSubscribersAndWatchesInOrder) {
   at(kB);
   SubscribeCall of_bo = listening(session(bo));
-  MailWatchCall watch([&](const auto& to) { return services().relay.watch_mail(session(ann), to); });
+  MailWatchCall watch(
+      [&](const auto& to) { return services().relay.watch_mail(session(ann), to); });
   watch.send({});
   ASSERT_TRUE(watch.receive().caught_up());
   take_one_way();
@@ -109,7 +110,8 @@ TEST_F(SharedMail, AGatewayThatIsBehindJudgesMailByTheNewDirectory) {
   const gateway::Caller caller = must(services().access.authenticate(token));
   deafen(kB);
   const auto at_b = [&](const std::vector<v1::Submission>& submissions) {
-    SubmitCall call([&](const auto& to) { return core_of(kB).services().relay.submit(caller, to); });
+    SubmitCall call(
+        [&](const auto& to) { return core_of(kB).services().relay.submit(caller, to); });
     call.send(batch_of(submissions));
     const v1::SubmitResponse response = call.receive();
     Texts outcomes;
@@ -125,8 +127,8 @@ TEST_F(SharedMail, AGatewayThatIsBehindJudgesMailByTheNewDirectory) {
   const v1::Submission outdated = seal(ann, "bo", "for one device");
   const Phone laptop = add_phone("bo", "laptop");
   const Phone di = add_phone("di");
-  EXPECT_EQ(at_b({outdated, seal(ann, "bo", "1"), draft_of(bot, "bo", "2"), draft_of(bot, "di", "3"),
-                  draft_of(bot, "nobody", "4")}),
+  EXPECT_EQ(at_b({outdated, seal(ann, "bo", "1"), draft_of(bot, "bo", "2"),
+                  draft_of(bot, "di", "3"), draft_of(bot, "nobody", "4")}),
             (Texts{"WRONG_DEVICES", "accepted", "accepted", "accepted", "UNKNOWN_USER"}));
   EXPECT_EQ(texts(bo, waiting(session(bo))), (Texts{"1", "2"}));
   EXPECT_EQ(texts(laptop, waiting(session(laptop))), (Texts{"1", "2"}));
@@ -180,7 +182,9 @@ TEST_F(SharedMail, TheQuotaCountsWhatEveryGatewayStored) {
 }
 
 TEST_F(SharedMail, SweepsByBothGatewaysGiveOneNoticeAndSpareLiveMail) {
-  const auto briefly = [&](v1::Header& header) { header.set_expires_at_ms(to_unix_ms(now() + 10min)); };
+  const auto briefly = [&](v1::Header& header) {
+    header.set_expires_at_ms(to_unix_ms(now() + 10min));
+  };
   ASSERT_EQ(outcome(session(ann), seal_for(ann, {&bo}, "brief", briefly)), "accepted");
   send(ann, "bo", "lasting");
   clock_offset = 1h;
@@ -204,7 +208,7 @@ TEST_F(SharedMail, SweepsByBothGatewaysGiveOneNoticeAndSpareLiveMail) {
 
 class WithAReplica : public TwoGateways {
   KvrocksCluster::Shape shape() const override { return {.replicas = 1, .sentinels = 0}; }
-  void configure() override { config.kvrocks.timeout = 4s; }
+  void configure() override { config.kvrocks.timeout = 5s; }
 };
 
 TEST_F(WithAReplica, MailIsDeliveredOnlyOnceTheReplicaHasIt) {
@@ -225,8 +229,8 @@ TEST_F(WithAReplica, MailIsDeliveredOnlyOnceTheReplicaHasIt) {
 
   kvrocks->server(1).resume();
   kvrocks->await_replicas(1);
-  EXPECT_TRUE(eventually([&] { return services().context.store.health().ok(); }));
-  EXPECT_NE(outcome(session(ann), message), "ID_REUSED");
+  EXPECT_TRUE(
+      eventually_passes([&] { EXPECT_TRUE(submit(session(ann), message).has_accepted()); }));
   EXPECT_EQ(texts(bo, receive(here, 1)), Texts{"unconfirmed"});
   EXPECT_EQ(texts(bo, receive(there, 1)), Texts{"unconfirmed"});
 }

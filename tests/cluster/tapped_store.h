@@ -12,7 +12,7 @@ namespace smgate::test {
 /// What a test may do to one gateway's line to a real shared store, and see of it.
 struct Tap {
   std::atomic<bool> loses_news = false;
-  std::atomic<bool> confirms_nothing = false;   ///< So there is no pulse, and no stream can open.
+  std::atomic<bool> confirms_nothing = false;  ///< So there is no pulse, and no stream can open.
   /// The next commit is made, and its answer goes to `held_answer`.
   std::atomic<bool> holds_next_answer = false;
   std::promise<Completion<gateway::MailResult>> held_answer;

@@ -41,6 +41,7 @@ struct Traffic::Lane {
   uint64_t accepted = 0;
   std::array<uint64_t, kLaneMailboxes> delivered{};
   std::string first_failure;
+  std::vector<Clock::duration> latencies;
   Gaps accepting;
   Gaps delivering;
 
@@ -66,7 +67,8 @@ struct Traffic::Lane {
     draft.mutable_sender()->set_device(from.device);
     draft.set_user(to[number % kLaneMailboxes].user);
     draft.set_message_id(must(sdk::make_message_id(number)).copy());
-    draft.set_plaintext(std::to_string(number));
+    draft.set_plaintext(std::to_string(number) + ' ' +
+                        std::to_string(Clock::now().time_since_epoch().count()));
     draft.mutable_plaintext()->resize(kTrafficBodyBytes, ' ');
     return submission;
   }
@@ -87,7 +89,9 @@ struct Traffic::Lane {
   }
 
   Status note_delivery(const sdk::Message& message) {
-    const uint64_t number = std::stoull(message.body);
+    size_t digits = 0;
+    const uint64_t number = std::stoull(message.body, &digits);
+    const Clock::time_point sent_at{Clock::duration(std::stoll(message.body.substr(digits)))};
     const std::scoped_lock lock(mutex);
     uint64_t& count = delivered[number % kLaneMailboxes];
     // An earlier one is a repeat, which at-least-once delivery allows.
@@ -96,6 +100,7 @@ struct Traffic::Lane {
            ", which has had only " + std::to_string(count));
     } else if (number / kLaneMailboxes == count) {
       ++count;
+      latencies.push_back(Clock::now() - sent_at);
       delivering.note();
       changed.notify_all();
     }
@@ -119,7 +124,8 @@ Traffic::Traffic(const Deployment& deployment) {
     lane.reading = deployment.starting_at(name == "east" ? b : a, credential);
     a.add_held_device("acme", lane.from = {name, "main"});
     for (uint64_t i = 0; i < kLaneMailboxes; ++i) {
-      b.add_held_device("acme", lane.to.emplace_back(sdk::Address{name + std::to_string(i), "main"}));
+      b.add_held_device("acme",
+                        lane.to.emplace_back(sdk::Address{name + std::to_string(i), "main"}));
     }
     lane.reader = std::jthread([&lane](const std::stop_token& stop) {
       lane.read({lane.to.begin() + 1, lane.to.end()}, {.stop = stop});
@@ -153,6 +159,16 @@ Traffic::Pauses Traffic::take_pauses() {
     pauses.delivering = std::max(pauses.delivering, std::exchange(lane->delivering.longest, {}));
   }
   return pauses;
+}
+
+Traffic::Clock::duration Traffic::median_latency() {
+  std::vector<Clock::duration> all;
+  for (const auto& lane : lanes_) {
+    const std::scoped_lock lock(lane->mutex);
+    all.insert(all.end(), lane->latencies.begin(), lane->latencies.end());
+  }
+  std::ranges::sort(all);
+  return all.at(all.size() / 2);
 }
 
 uint64_t Traffic::finish() {

@@ -31,6 +31,9 @@ class Traffic {
   /// Since the last call.
   Pauses take_pauses();
 
+  /// From submission at one gateway to delivery by the other, so far. Some mail must have come.
+  Clock::duration median_latency();
+
   /// Stops sending, reads what is left, and expects that all that was sent was accepted and came in
   /// order. Gives how many that was.
   uint64_t finish();

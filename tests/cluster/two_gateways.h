@@ -8,6 +8,18 @@
 
 namespace smgate::test {
 
+/// Repeats a step until it does not throw, for where a slow machine may run into a short timeout.
+inline bool eventually_passes(const std::function<void()>& step) {
+  return eventually([&] {
+    try {
+      step();
+    } catch (const std::exception&) {
+      return false;
+    }
+    return true;
+  });
+}
+
 /// Two cores in this process, over one real Kvrocks. The rig's calls go to gateway A, and after
 /// `at(B)` to B. Both know of acme, ann and bo.
 class TwoGateways : public Office {
@@ -50,9 +62,10 @@ class TwoGateways : public Office {
   void deafen(Which which) { taps[which].loses_news = taps[which].confirms_nothing = true; }
 
   std::unique_ptr<gateway::Core> open_core(Tap& tap) {
-    auto store = std::make_unique<TappedStore>(must(gateway::open_kvrocks_store(config.kvrocks)), tap);
-    return must(
-        gateway::Core::open(config, engine, std::move(store), master_key, [this] { return now(); }));
+    auto store =
+        std::make_unique<TappedStore>(must(gateway::open_kvrocks_store(config.kvrocks)), tap);
+    return must(gateway::Core::open(config, engine, std::move(store), master_key,
+                                    [this] { return now(); }));
   }
 
   std::optional<KvrocksCluster> kvrocks;

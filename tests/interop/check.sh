@@ -6,10 +6,10 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "$0")")/../../tools/common.sh"
 
 SMGATE_BINARY=$(realpath -m "${SMGATE_BINARY:-$root/build/smgate}")
-for program in "$SMGATE_BINARY" "$(dirname "$SMGATE_BINARY")/tests/sdk_peer"; do
+for program in "$SMGATE_BINARY" "$(dirname "$SMGATE_BINARY")"/tests/{sdk_peer,kvrocks_servers}; do
   [[ -x $program ]] || die "There is no $program. Run tools/test.sh first."
 done
-"$root/tools/setup.sh" go java examples
+"$root/tools/setup.sh" go java examples cluster
 use_recent_go
 
 scratch=$(mktemp -d)

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from chart import Group, bar_chart
+from cluster import COST_HEADER, RECOVERY_HEADER, cost, recovery
 from runner import BEST, Case, CodePath, Rates, can_run, kernels_of, load_gateway
 
 AVX2 = CodePath("avx2")
@@ -215,6 +216,13 @@ def gateway(options: argparse.Namespace) -> None:
     print_table("The gateway", [*header, f"OpenSSL decryptions, target {GATEWAY_TARGET}x"], rows)
 
 
+def cluster(options: argparse.Namespace) -> None:
+    print_table("The cost of Kvrocks", COST_HEADER, cost(options.rounds))
+    rows, latency = recovery(options.rounds)
+    print_table("Recovery", RECOVERY_HEADER, rows)
+    print(f"\nFrom submission at one gateway to delivery by the other: {latency:.0f} ms.")
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "targets": targets,
     "crypto_mb": crypto_mb,
@@ -222,6 +230,7 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "parasm2": parasm2,
     "hybrid": hybrid,
     "gateway": gateway,
+    "cluster": cluster,
 }
 
 
@@ -239,7 +248,7 @@ def main() -> None:
         prog="tools/bench.sh", description=__doc__, epilog="For example: tools/bench.sh targets"
     )
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)"
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but cluster)"
     )
     parser.add_argument(
         "--rounds",
@@ -258,7 +267,7 @@ def main() -> None:
         return
 
     print(f"{cpu_name()}. Fastest kernels: {kernels_of(BEST)}.")
-    for name in options.parts or PARTS:
+    for name in options.parts or [part for part in PARTS if part != "cluster"]:
         PARTS[name](options)
 
 

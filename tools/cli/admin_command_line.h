@@ -75,7 +75,11 @@ class AdminCommandLine {
   }
 
   void add_tenant(CLI::App& tenant) {
-    add_settings(add_admin(tenant, "create", "Create a tenant", " acme", create_tenant));
+    CLI::App& make = add_admin(tenant, "create", "Create a tenant", " acme", create_tenant);
+    add_settings(make);
+    make.add_option("--store-group", admin_.store_group,
+                    "Its Kvrocks group, for good (the emptiest)")
+        ->type_name("NAME");
     add_admin(tenant, "list", "List the tenants", "", list_tenants);
     add_settings(add_admin(tenant, "update", "Change some of a tenant's settings",
                            " acme --weight 4 --max-stored-bytes 50GiB --retention 7d",

@@ -37,6 +37,7 @@ struct AdminArguments {
   bool yes = false;
 
   std::string tenant;
+  std::string store_group;
   TenantSettings settings;
 
   std::string token_id;

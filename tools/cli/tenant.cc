@@ -58,7 +58,9 @@ Status print_tenants(const std::vector<v1::Tenant>& tenants) {
   for (const v1::Tenant& tenant : tenants) {
     rows.push_back({tenant.name(), tenant.gateway_custody() ? "allowed" : "no",
                     std::to_string(tenant.weight()), spelling_of(tenant.limits())});
+    if (!tenant.store_group().empty()) rows.back().push_back(tenant.store_group());
   }
+  if (rows.back().size() > rows.front().size()) rows.front().emplace_back("STORE GROUP");
   return print_table(rows);
 }
 
@@ -69,6 +71,7 @@ Status create_tenant(const AdminArguments& arguments) {
   v1::Tenant wanted;
   wanted.set_name(arguments.tenant);
   wanted.set_gateway_custody(arguments.settings.gateway_custody.value_or(false));
+  wanted.set_store_group(arguments.store_group);
   wanted.set_weight(arguments.settings.weight.value_or(1));
   *wanted.mutable_limits() = limits_in(arguments.settings);
   SMGATE_ASSIGN(const v1::Tenant tenant, admin.create_tenant(wanted));
