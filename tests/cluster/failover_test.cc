@@ -1,9 +1,13 @@
 // Two gateways, a primary, two replicas and three Sentinels, under load. tools/bench/cluster.py
 // reads the lines that begin with "recovery" and "latency".
 
+#include <future>
 #include <iostream>
+#include <set>
 
 #include "sdk/cpp/credential.h"
+#include "smgate/v1/access.pb.h"
+#include "smgate/v1/monitor.pb.h"
 #include "tests/cluster/traffic.h"
 #include "tests/gateway/eventually.h"
 
@@ -48,6 +52,13 @@ TEST_F(Failover, KillingEitherGatewayLosesNothingAndKeepsOrder) {
   finish();
 }
 
+TEST_F(Failover, KillingAReplicaAndASentinelLosesNothingAndKeepsOrder) {
+  site->kvrocks.server(1).kill();
+  site->kvrocks.sentinel(0).kill();
+  recover_from("a killed replica and Sentinel");
+  finish();
+}
+
 TEST_F(Failover, KillingThePrimaryLosesNothingAndKeepsOrder) {
   KvrocksCluster::Server& old = site->kvrocks.primary();
   old.kill();
@@ -74,6 +85,31 @@ TEST_F(Failover, PausingThePrimaryUntilItIsReplacedLosesNothingAndKeepsOrder) {
   }));
   recover_from("a paused primary's return");
   finish();
+}
+
+TEST(Gateways, AdministrationThroughBothAtOnceMakesOneAuditChain) {
+  SMGATE_SKIP_WITHOUT_KVROCKS();
+  constexpr int kEach = 8;
+  const Deployment site({.replicas = 0, .sentinels = 0});
+  const auto add_tenants = [](const GatewayProcess& gateway, const std::string& prefix) {
+    for (int i = 0; i < kEach; ++i) gateway.add_tenant(prefix + std::to_string(i));
+  };
+  auto adding = std::async(std::launch::async, add_tenants, std::cref(site.b), "b");
+  add_tenants(site.a, "a");
+  adding.get();
+
+  for (const GatewayProcess* gateway : {&site.a, &site.b}) {
+    const sdk::Operator admin = gateway->admin();
+    EXPECT_EQ(must(admin.list_tenants()).size(), 2U * kEach);
+    const auto log = must(admin.call<v1::ListAuditResponse>(v1::ListAuditRequest()));
+    const auto is_creation = [](const v1::AuditEntry& one) { return one.action() == "CreateTenant"; };
+    EXPECT_EQ(std::count_if(log.entries().begin(), log.entries().end(), is_creation), 2 * kEach);
+    EXPECT_TRUE(must(admin.call<v1::VerifyAuditResponse>(v1::VerifyAuditRequest())).intact());
+    EXPECT_TRUE(eventually([&] {
+      const auto status = must(admin.call<v1::GetStatusResponse>(v1::GetStatusRequest()));
+      return status.gateways_size() == 2 && status.store().groups_size() == 1;
+    }));
+  }
 }
 
 TEST(Gateways, ADeviceEnrolsAtOneLogsInAtTheOtherAndFailsOver) {
