@@ -63,7 +63,7 @@ TEST_F(Failover, KillingThePrimaryLosesNothingAndKeepsOrder) {
   KvrocksCluster::Server& old = site->kvrocks.primary();
   old.kill();
   recover_from("a killed primary");
-  EXPECT_NE(&site->kvrocks.primary(), &old);
+  EXPECT_TRUE(eventually([&] { return &site->kvrocks.primary() != &old; }));
 
   // It comes back believing that it is the primary.
   old.start();
@@ -75,7 +75,7 @@ TEST_F(Failover, PausingThePrimaryUntilItIsReplacedLosesNothingAndKeepsOrder) {
   KvrocksCluster::Server& old = site->kvrocks.primary();
   old.pause();
   recover_from("a paused primary");
-  EXPECT_NE(&site->kvrocks.primary(), &old);
+  EXPECT_TRUE(eventually([&] { return &site->kvrocks.primary() != &old; }));
 
   // It wakes with the gateways' writes still in its sockets.
   old.resume();
@@ -102,7 +102,9 @@ TEST(Gateways, AdministrationThroughBothAtOnceMakesOneAuditChain) {
     const sdk::Operator admin = gateway->admin();
     EXPECT_EQ(must(admin.list_tenants()).size(), 2U * kEach);
     const auto log = must(admin.call<v1::ListAuditResponse>(v1::ListAuditRequest()));
-    const auto is_creation = [](const v1::AuditEntry& one) { return one.action() == "CreateTenant"; };
+    const auto is_creation = [](const v1::AuditEntry& one) {
+      return one.action() == "CreateTenant";
+    };
     EXPECT_EQ(std::count_if(log.entries().begin(), log.entries().end(), is_creation), 2 * kEach);
     EXPECT_TRUE(must(admin.call<v1::VerifyAuditResponse>(v1::VerifyAuditRequest())).intact());
     EXPECT_TRUE(eventually([&] {

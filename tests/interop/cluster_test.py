@@ -66,7 +66,7 @@ class Cluster(unittest.TestCase):
     def serve(self, name, settings):
         """Returns the process and its address."""
         config = self.folder / f"{name}.toml"
-        config.write_text('[server]\nmaster_key = "master.key"\n' + settings)
+        config.write_text('log.level = "error"\n[server]\nmaster_key = "master.key"\n' + settings)
         options = [f"--config={config}", f"--data={self.folder / name}"]
         ports = ["--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"]
         process = self.start(SMGATE, "serve", *options, *ports)
