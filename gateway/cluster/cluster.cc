@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto kPulseInterval = std::chrono::seconds(1);
 constexpr size_t kNewsListeners = 4;
+constexpr size_t kMostWaitingNewsBytes = 64 * kMiB;
 
 }  // namespace
 
@@ -27,12 +28,18 @@ Cluster::Cluster(const Context& context, Vault& deployment, Identity& identity, 
 void Cluster::start() {
   if (peers_ == nullptr) return;
   listeners_.emplace("listener", kNewsListeners, 1);
-  peers_->listen([this](TenantId id, Bytes sealed) {
+  const auto waiting = std::make_shared<std::atomic<size_t>>(0);
+  peers_->listen([this, waiting](TenantId id, Bytes sealed) {
     // What there is no room for is lost, as any news may be.
-    listeners_->try_post(id, [this, id, sealed = std::move(sealed)] {
+    if (*waiting >= kMostWaitingNewsBytes) return;
+    const size_t bytes = sealed.size();
+    *waiting += bytes;
+    const bool queued = listeners_->try_post(id, [this, waiting, id, sealed = std::move(sealed)] {
+      *waiting -= sealed.size();
       if (id == kDeployment) return hear_of_deployment(sealed);
       if (const TenantRef tenant = tenants_.find(id)) hear_of(tenant, sealed);
     });
+    if (!queued) *waiting -= bytes;
   });
   for (const std::string& group : context_.config.kvrocks.groups) {
     pulses_.emplace_back([this, &group](const std::stop_token& stop) { beat(stop, group); });

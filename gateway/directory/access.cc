@@ -25,6 +25,19 @@ Status check_expiry(Time expires_at, Time now) {
   return reason::kTokenExpired("The token has expired; log in again, or get a new one.");
 }
 
+/// Runs `ask`, which waits for a shared store, unless too many do already. Tokens are checked on
+/// the transport's few threads, which a store that hangs must not take up.
+Status ask_the_store(const std::function<Status()>& ask) {
+  constexpr int kMostAsking = 1;
+  static std::atomic<int> asking = 0;
+  Status status = asking++ < kMostAsking
+                      ? ask()
+                      : reason::kOverloaded("The gateway is looking up another new token; retry.",
+                                            std::chrono::milliseconds(10));
+  --asking;
+  return status;
+}
+
 }  // namespace
 
 struct Access::Claims {
@@ -69,14 +82,14 @@ bool Caller::may_act_as(const v1::Address& address) const {
 Status Caller::check_standing(Time now) const {
   SMGATE_TRY(check_expiry(expires_at, now));
   if (tenant && tenant->is_deleted()) return reason::kRevoked("The tenant has been deleted.");
-  if (tenant) SMGATE_TRY(tenant->check_freshness());
   if (grant && !tenant->grants().find(grant->id)) return revoked();
   if (device) {
     const DeviceRef current = tenant->directory().owner_of(device->mailbox);
     if (!current || current->revoked) return revoked();
     if (current->suspended) return suspended(current->address.user());
   }
-  return {};
+  // Last, since it may pass and the others are final.
+  return tenant ? tenant->check_freshness() : Status();
 }
 
 Error not_covered() {
@@ -108,8 +121,14 @@ Result<Caller> Access::authenticate(std::string_view token) const {
   const Claims claims{TokenKind{reader.u8()}, TenantId{reader.u64()}, reader.u64(),
                       static_cast<int64_t>(reader.u64())};
   if (!reader.ok()) return refusal();
-  Caller caller{.expires_at = from_unix_ms(claims.expires_at_ms)};
-  SMGATE_ASSIGN(caller.tenant, tenants_.fetch(claims.tenant));
+  Caller caller{.tenant = tenants_.find(claims.tenant),
+                .expires_at = from_unix_ms(claims.expires_at_ms)};
+  if (!caller.tenant && context_.store.peers() != nullptr) {
+    SMGATE_TRY(ask_the_store([&]() -> Status {
+      SMGATE_ASSIGN(caller.tenant, tenants_.fetch(claims.tenant));
+      return {};
+    }));
+  }
   if (!caller.tenant ||
       !equal_in_constant_time(reader.rest(), mac_of(*caller.tenant, claims).expose())) {
     return refusal();
@@ -129,7 +148,7 @@ Result<Caller> Access::authenticate(std::string_view token) const {
   if (may_be_new && caller.tenant->is_shared()) {
     // Another gateway may have issued the token, or resumed its user, a moment ago.
     SMGATE_TRY(caller.tenant->check_freshness());
-    SMGATE_TRY(caller.tenant->catch_up());
+    SMGATE_TRY(ask_the_store([&] { return caller.tenant->catch_up(); }));
     standing = recognise();
   }
   SMGATE_TRY(standing);

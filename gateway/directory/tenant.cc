@@ -297,7 +297,6 @@ Result<TenantRef> Tenants::fetch(std::string_view name) const {
 
 Result<TenantRef> Tenants::fetch(TenantId id) const {
   if (TenantRef known = find(id); known || context_.store.peers() == nullptr) return known;
-  SMGATE_TRY(context_.store.health());  // Or strangers could make threads wait for it.
   SMGATE_TRY(catch_up());
   return find(id);
 }

@@ -138,14 +138,16 @@ void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
 }
 
 void CommitLoop::reconsider(std::span<Applicant> applicants) {
+  if (applicants.empty()) return;
+  // An errand has one caller, whom another gateway may have revoked before it was sent.
+  const Status standing = applicants.front().caller->check_standing(Time::min());
+  const bool is_revoked = !standing && standing.error().code != Code::kUnavailable;
   std::vector<Applicant*> unadmitted;
   for (Applicant& applicant : applicants) {
-    if (applicant.judged_under.value_or(version_) == version_) continue;
-    applicant.judged_under = version_;
+    if (!is_revoked && applicant.judged_under.value_or(version_) == version_) continue;
+    if (applicant.judged_under) applicant.judged_under = version_;
     if (applicant.letter) applicant.letter->copies.clear();
-    // Another gateway may have revoked the caller before this was sent.
-    const Status standing = applicant.caller->check_standing(Time::min());
-    if (!standing && standing.error().code != Code::kUnavailable) {
+    if (is_revoked) {
       applicant.refuse(standing.error());
     } else if (applicant.mail) {
       applicant.result->Clear();

@@ -144,6 +144,11 @@ std::vector<v1::Problem> problems_of(const Vitals& vitals, const Tally::Counts& 
     problems.push_back(problem(v1::Problem::KIND_DISK_LOW, v1::HEALTH_DEGRADED,
                                "The disk is nearly full. Free some space before mail is refused."));
   }
+  for (const v1::StoreGroup& group : vitals.store.groups()) {
+    if (!vitals.store_health || group.trouble().empty()) continue;
+    problems.push_back(
+        problem(v1::Problem::KIND_STORE_FAILING, v1::HEALTH_DEGRADED, group.trouble()));
+  }
   if (!recent_faults.empty()) {
     std::string names;
     for (const auto& [name, count] : recent_faults) names += (names.empty() ? "" : ", ") + name;

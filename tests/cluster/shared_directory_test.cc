@@ -210,6 +210,10 @@ TEST_F(TwoGroups, ATenantIsServedFromItsGroupWhileAnotherIsDown) {
   at(kA);
   send(cy, "di", "still here");
   EXPECT_EQ(texts(di, receive(call, 1)), Texts{"still here"});
+  const gateway::Store& store = services().context.store;
+  EXPECT_TRUE(eventually([&] { return !store.state().groups.at(0).problem.empty(); }));
+  EXPECT_EQ(reason_in(core->monitor().readiness()), "OK");
+  EXPECT_EQ(must(core->monitor().get_status({})).health(), v1::HEALTH_DEGRADED);
   kvrocks->server(0, 0).start();
 }
 

@@ -36,9 +36,10 @@ class KvrocksStore final : public Store {
     return least;
   }
 
+  /// While any group works the gateway is of use, and `state` names the others.
   Status health() const override {
-    for (const auto& group : groups_->all()) SMGATE_TRY(group->health());
-    return {};
+    const auto works = [](const auto& group) { return group->health().ok(); };
+    return std::ranges::any_of(groups_->all(), works) ? Status() : groups_->first().health();
   }
 
   StoreState state() const override {
