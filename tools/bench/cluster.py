@@ -107,7 +107,7 @@ def recovery(rounds: int) -> tuple[list[Row], float]:
     if not pauses:
         sys.exit(f"The failover tests did not run:\n{printed}")
     rows = [
-        [failure.capitalize()]
+        [failure[0].upper() + failure[1:]]
         + [
             f"{pick(times):.2f} s"
             for times in zip(*samples, strict=True)
