@@ -3,7 +3,7 @@
 # it runs on scratch folders and loopback, and ends by itself.
 #   tools/soak.sh                 every part, with ten times the rounds: 1,000 kills
 #   tools/soak.sh --times 100 faults
-# Parts: faults (the tests), disk (a real file system that fills up), crowd (10,000 devices).
+# Parts: faults (the tests), disk (a real file system that fills up), crowd (1,000 devices).
 set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/common.sh"
@@ -55,9 +55,9 @@ soak_disk() {
 }
 
 # Each has a connection and a login of its own, all from one address, at the default limits.
-# They are threads on the gateway's own cores: on a small machine, give fewer in SMGATE_CROWD.
+# SMGATE_CROWD asks for more. Each is a thread here, and costs several times what it costs the gateway.
 soak_crowd() {
-  SMGATE_CROWD=${SMGATE_CROWD:-10000} timeout 1800 "$build/tests/faults_test" --gtest_filter='Crowd.*'
+  SMGATE_CROWD=${SMGATE_CROWD:-1000} timeout 1800 "$build/tests/faults_test" --gtest_filter='Crowd.*'
 }
 
 failed=()
