@@ -5,8 +5,9 @@ import socket
 import tempfile
 import unittest
 
-from gateway import SMGATE, run, serving
 from sdks_test import DRIVERS, Peer, message, without_receipts
+
+from gateway import SMGATE, run, serving
 
 
 class Operations(unittest.TestCase):

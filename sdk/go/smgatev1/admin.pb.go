@@ -91,7 +91,9 @@ type Tenant struct {
 	// Its share of the engine when tenants compete, from 1 to 1,000. 1 if unset.
 	Weight uint32 `protobuf:"varint,3,opt,name=weight,proto3" json:"weight,omitempty"`
 	// Where it differs from the gateway's configuration.
-	Limits        *TenantLimits `protobuf:"bytes,4,opt,name=limits,proto3" json:"limits,omitempty"`
+	Limits *TenantLimits `protobuf:"bytes,4,opt,name=limits,proto3" json:"limits,omitempty"`
+	// In a cluster, the Kvrocks group that holds it, for good. The store chooses if it is empty.
+	StoreGroup    string `protobuf:"bytes,5,opt,name=store_group,json=storeGroup,proto3" json:"store_group,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -152,6 +154,13 @@ func (x *Tenant) GetLimits() *TenantLimits {
 		return x.Limits
 	}
 	return nil
+}
+
+func (x *Tenant) GetStoreGroup() string {
+	if x != nil {
+		return x.StoreGroup
+	}
+	return ""
 }
 
 // One tenant's own values for the Limits of the same names. Zero leaves one to the configuration.
@@ -407,7 +416,9 @@ type ListTenantsRequest struct {
 	// 100 if unset, and at most 500.
 	PageSize uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// Empty for the first page.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only those whose names hold this, whatever the case of A to Z.
+	Search        string `protobuf:"bytes,3,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -452,6 +463,13 @@ func (x *ListTenantsRequest) GetPageSize() uint32 {
 func (x *ListTenantsRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListTenantsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
 	}
 	return ""
 }
@@ -511,6 +529,226 @@ func (x *ListTenantsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// The argument of GetTenant.
+type GetTenantRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tenant.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetTenantRequest) Reset() {
+	*x = GetTenantRequest{}
+	mi := &file_smgate_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetTenantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetTenantRequest) ProtoMessage() {}
+
+func (x *GetTenantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_smgate_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetTenantRequest.ProtoReflect.Descriptor instead.
+func (*GetTenantRequest) Descriptor() ([]byte, []int) {
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *GetTenantRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// The result of GetTenant.
+type GetTenantResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its settings.
+	Tenant *Tenant `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// Its own limits, or else the configuration's. A rate of zero is no limit.
+	LimitsInForce *TenantLimits `protobuf:"bytes,2,opt,name=limits_in_force,json=limitsInForce,proto3" json:"limits_in_force,omitempty"`
+	// What it has now.
+	Usage         *TenantUsage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetTenantResponse) Reset() {
+	*x = GetTenantResponse{}
+	mi := &file_smgate_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetTenantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetTenantResponse) ProtoMessage() {}
+
+func (x *GetTenantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_smgate_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetTenantResponse.ProtoReflect.Descriptor instead.
+func (*GetTenantResponse) Descriptor() ([]byte, []int) {
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *GetTenantResponse) GetTenant() *Tenant {
+	if x != nil {
+		return x.Tenant
+	}
+	return nil
+}
+
+func (x *GetTenantResponse) GetLimitsInForce() *TenantLimits {
+	if x != nil {
+		return x.LimitsInForce
+	}
+	return nil
+}
+
+func (x *GetTenantResponse) GetUsage() *TenantUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// What one tenant holds.
+type TenantUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its mail and attachments, as they count against max_stored_bytes.
+	StoredBytes uint64 `protobuf:"varint,1,opt,name=stored_bytes,json=storedBytes,proto3" json:"stored_bytes,omitempty"`
+	// Messages waiting, counted once for each mailbox.
+	WaitingMessages uint64 `protobuf:"varint,2,opt,name=waiting_messages,json=waitingMessages,proto3" json:"waiting_messages,omitempty"`
+	// Those in its fullest mailbox, which count against max_mailbox_depth.
+	DeepestMailbox uint32 `protobuf:"varint,3,opt,name=deepest_mailbox,json=deepestMailbox,proto3" json:"deepest_mailbox,omitempty"`
+	// Users, deleted ones aside.
+	Users uint64 `protobuf:"varint,4,opt,name=users,proto3" json:"users,omitempty"`
+	// Devices, revoked ones aside.
+	Devices uint64 `protobuf:"varint,5,opt,name=devices,proto3" json:"devices,omitempty"`
+	// Those of them in gateway custody.
+	HeldDevices uint64 `protobuf:"varint,6,opt,name=held_devices,json=heldDevices,proto3" json:"held_devices,omitempty"`
+	// Messages that this gateway has counted against its rate since starting. Two readings give the
+	// rate in use.
+	Messages uint64 `protobuf:"varint,7,opt,name=messages,proto3" json:"messages,omitempty"`
+	// Bytes, likewise.
+	Bytes         uint64 `protobuf:"varint,8,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TenantUsage) Reset() {
+	*x = TenantUsage{}
+	mi := &file_smgate_v1_admin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TenantUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TenantUsage) ProtoMessage() {}
+
+func (x *TenantUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_smgate_v1_admin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TenantUsage.ProtoReflect.Descriptor instead.
+func (*TenantUsage) Descriptor() ([]byte, []int) {
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *TenantUsage) GetStoredBytes() uint64 {
+	if x != nil {
+		return x.StoredBytes
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetWaitingMessages() uint64 {
+	if x != nil {
+		return x.WaitingMessages
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetDeepestMailbox() uint32 {
+	if x != nil {
+		return x.DeepestMailbox
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetUsers() uint64 {
+	if x != nil {
+		return x.Users
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetDevices() uint64 {
+	if x != nil {
+		return x.Devices
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetHeldDevices() uint64 {
+	if x != nil {
+		return x.HeldDevices
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetMessages() uint64 {
+	if x != nil {
+		return x.Messages
+	}
+	return 0
+}
+
+func (x *TenantUsage) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 // The argument of UpdateTenant.
 type UpdateTenantRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -528,7 +766,7 @@ type UpdateTenantRequest struct {
 
 func (x *UpdateTenantRequest) Reset() {
 	*x = UpdateTenantRequest{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[7]
+	mi := &file_smgate_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +778,7 @@ func (x *UpdateTenantRequest) String() string {
 func (*UpdateTenantRequest) ProtoMessage() {}
 
 func (x *UpdateTenantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[7]
+	mi := &file_smgate_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +791,7 @@ func (x *UpdateTenantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateTenantRequest.ProtoReflect.Descriptor instead.
 func (*UpdateTenantRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *UpdateTenantRequest) GetName() string {
@@ -595,7 +833,7 @@ type UpdateTenantResponse struct {
 
 func (x *UpdateTenantResponse) Reset() {
 	*x = UpdateTenantResponse{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[8]
+	mi := &file_smgate_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +845,7 @@ func (x *UpdateTenantResponse) String() string {
 func (*UpdateTenantResponse) ProtoMessage() {}
 
 func (x *UpdateTenantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[8]
+	mi := &file_smgate_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +858,7 @@ func (x *UpdateTenantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateTenantResponse.ProtoReflect.Descriptor instead.
 func (*UpdateTenantResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpdateTenantResponse) GetTenant() *Tenant {
@@ -641,7 +879,7 @@ type DeleteTenantRequest struct {
 
 func (x *DeleteTenantRequest) Reset() {
 	*x = DeleteTenantRequest{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[9]
+	mi := &file_smgate_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +891,7 @@ func (x *DeleteTenantRequest) String() string {
 func (*DeleteTenantRequest) ProtoMessage() {}
 
 func (x *DeleteTenantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[9]
+	mi := &file_smgate_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +904,7 @@ func (x *DeleteTenantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTenantRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTenantRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DeleteTenantRequest) GetName() string {
@@ -685,7 +923,7 @@ type DeleteTenantResponse struct {
 
 func (x *DeleteTenantResponse) Reset() {
 	*x = DeleteTenantResponse{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[10]
+	mi := &file_smgate_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +935,7 @@ func (x *DeleteTenantResponse) String() string {
 func (*DeleteTenantResponse) ProtoMessage() {}
 
 func (x *DeleteTenantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[10]
+	mi := &file_smgate_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +948,7 @@ func (x *DeleteTenantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTenantResponse.ProtoReflect.Descriptor instead.
 func (*DeleteTenantResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 // The argument of CreateToken.
@@ -730,7 +968,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[11]
+	mi := &file_smgate_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +980,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[11]
+	mi := &file_smgate_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +993,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CreateTokenRequest) GetTenant() string {
@@ -799,7 +1037,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[12]
+	mi := &file_smgate_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +1049,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[12]
+	mi := &file_smgate_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +1062,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CreateTokenResponse) GetInfo() *TokenInfo {
@@ -856,7 +1094,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[13]
+	mi := &file_smgate_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +1106,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[13]
+	mi := &file_smgate_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +1119,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListTokensRequest) GetTenant() string {
@@ -918,7 +1156,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[14]
+	mi := &file_smgate_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1168,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[14]
+	mi := &file_smgate_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1181,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListTokensResponse) GetTokens() []*TokenInfo {
@@ -973,7 +1211,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[15]
+	mi := &file_smgate_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1223,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[15]
+	mi := &file_smgate_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1236,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RevokeTokenRequest) GetTenant() string {
@@ -1024,7 +1262,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[16]
+	mi := &file_smgate_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1036,7 +1274,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[16]
+	mi := &file_smgate_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1049,7 +1287,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 // The argument of GetStats.
@@ -1061,7 +1299,7 @@ type GetStatsRequest struct {
 
 func (x *GetStatsRequest) Reset() {
 	*x = GetStatsRequest{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[17]
+	mi := &file_smgate_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1311,7 @@ func (x *GetStatsRequest) String() string {
 func (*GetStatsRequest) ProtoMessage() {}
 
 func (x *GetStatsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[17]
+	mi := &file_smgate_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1324,7 @@ func (x *GetStatsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatsRequest.ProtoReflect.Descriptor instead.
 func (*GetStatsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 // The result of GetStats.
@@ -1117,14 +1355,16 @@ type GetStatsResponse struct {
 	// Commits to the store, counted in messages and acknowledgements.
 	Commits *BatchStats `protobuf:"bytes,12,opt,name=commits,proto3" json:"commits,omitempty"`
 	// Times that the gateway did less than it should, by cause. Each is logged as well.
-	Faults        map[string]uint64 `protobuf:"bytes,13,rep,name=faults,proto3" json:"faults,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Faults map[string]uint64 `protobuf:"bytes,13,rep,name=faults,proto3" json:"faults,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Engine batches that signed challenges or checked proofs for devices' logins.
+	Logins        *BatchStats `protobuf:"bytes,14,opt,name=logins,proto3" json:"logins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatsResponse) Reset() {
 	*x = GetStatsResponse{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[18]
+	mi := &file_smgate_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1136,7 +1376,7 @@ func (x *GetStatsResponse) String() string {
 func (*GetStatsResponse) ProtoMessage() {}
 
 func (x *GetStatsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[18]
+	mi := &file_smgate_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1149,7 +1389,7 @@ func (x *GetStatsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatsResponse.ProtoReflect.Descriptor instead.
 func (*GetStatsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *GetStatsResponse) GetEngine() string {
@@ -1243,6 +1483,13 @@ func (x *GetStatsResponse) GetFaults() map[string]uint64 {
 	return nil
 }
 
+func (x *GetStatsResponse) GetLogins() *BatchStats {
+	if x != nil {
+		return x.Logins
+	}
+	return nil
+}
+
 // How well one stage batches: the mean size is items / batches.
 type BatchStats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1256,7 +1503,7 @@ type BatchStats struct {
 
 func (x *BatchStats) Reset() {
 	*x = BatchStats{}
-	mi := &file_smgate_v1_admin_proto_msgTypes[19]
+	mi := &file_smgate_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1268,7 +1515,7 @@ func (x *BatchStats) String() string {
 func (*BatchStats) ProtoMessage() {}
 
 func (x *BatchStats) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_admin_proto_msgTypes[19]
+	mi := &file_smgate_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1281,7 +1528,7 @@ func (x *BatchStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchStats.ProtoReflect.Descriptor instead.
 func (*BatchStats) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_smgate_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *BatchStats) GetBatches() uint64 {
@@ -1302,12 +1549,14 @@ var File_smgate_v1_admin_proto protoreflect.FileDescriptor
 
 const file_smgate_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x15smgate/v1/admin.proto\x12\tsmgate.v1\x1a\x16smgate/v1/common.proto\"\x8e\x01\n" +
+	"\x15smgate/v1/admin.proto\x12\tsmgate.v1\x1a\x16smgate/v1/common.proto\"\xaf\x01\n" +
 	"\x06Tenant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x0fgateway_custody\x18\x02 \x01(\bR\x0egatewayCustody\x12\x16\n" +
 	"\x06weight\x18\x03 \x01(\rR\x06weight\x12/\n" +
-	"\x06limits\x18\x04 \x01(\v2\x17.smgate.v1.TenantLimitsR\x06limits\"\xf2\x02\n" +
+	"\x06limits\x18\x04 \x01(\v2\x17.smgate.v1.TenantLimitsR\x06limits\x12\x1f\n" +
+	"\vstore_group\x18\x05 \x01(\tR\n" +
+	"storeGroup\"\xf2\x02\n" +
 	"\fTenantLimits\x123\n" +
 	"\x13messages_per_second\x18\x01 \x01(\x04H\x00R\x11messagesPerSecond\x88\x01\x01\x12-\n" +
 	"\x10bytes_per_second\x18\x02 \x01(\x04H\x01R\x0ebytesPerSecond\x88\x01\x01\x12-\n" +
@@ -1327,14 +1576,30 @@ const file_smgate_v1_admin_proto_rawDesc = "" +
 	"\x13CreateTenantRequest\x12)\n" +
 	"\x06tenant\x18\x01 \x01(\v2\x11.smgate.v1.TenantR\x06tenant\"A\n" +
 	"\x14CreateTenantResponse\x12)\n" +
-	"\x06tenant\x18\x01 \x01(\v2\x11.smgate.v1.TenantR\x06tenant\"P\n" +
+	"\x06tenant\x18\x01 \x01(\v2\x11.smgate.v1.TenantR\x06tenant\"h\n" +
 	"\x12ListTenantsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"j\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x16\n" +
+	"\x06search\x18\x03 \x01(\tR\x06search\"j\n" +
 	"\x13ListTenantsResponse\x12+\n" +
 	"\atenants\x18\x01 \x03(\v2\x11.smgate.v1.TenantR\atenants\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xc4\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"&\n" +
+	"\x10GetTenantRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\xad\x01\n" +
+	"\x11GetTenantResponse\x12)\n" +
+	"\x06tenant\x18\x01 \x01(\v2\x11.smgate.v1.TenantR\x06tenant\x12?\n" +
+	"\x0flimits_in_force\x18\x02 \x01(\v2\x17.smgate.v1.TenantLimitsR\rlimitsInForce\x12,\n" +
+	"\x05usage\x18\x03 \x01(\v2\x16.smgate.v1.TenantUsageR\x05usage\"\x89\x02\n" +
+	"\vTenantUsage\x12!\n" +
+	"\fstored_bytes\x18\x01 \x01(\x04R\vstoredBytes\x12)\n" +
+	"\x10waiting_messages\x18\x02 \x01(\x04R\x0fwaitingMessages\x12'\n" +
+	"\x0fdeepest_mailbox\x18\x03 \x01(\rR\x0edeepestMailbox\x12\x14\n" +
+	"\x05users\x18\x04 \x01(\x04R\x05users\x12\x18\n" +
+	"\adevices\x18\x05 \x01(\x04R\adevices\x12!\n" +
+	"\fheld_devices\x18\x06 \x01(\x04R\vheldDevices\x12\x1a\n" +
+	"\bmessages\x18\a \x01(\x04R\bmessages\x12\x14\n" +
+	"\x05bytes\x18\b \x01(\x04R\x05bytes\"\xc4\x01\n" +
 	"\x13UpdateTenantRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12,\n" +
 	"\x0fgateway_custody\x18\x02 \x01(\bH\x00R\x0egatewayCustody\x88\x01\x01\x12\x1b\n" +
@@ -1369,7 +1634,7 @@ const file_smgate_v1_admin_proto_rawDesc = "" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\"\x15\n" +
 	"\x13RevokeTokenResponse\"\x11\n" +
-	"\x0fGetStatsRequest\"\xb1\x05\n" +
+	"\x0fGetStatsRequest\"\xe0\x05\n" +
 	"\x10GetStatsResponse\x12\x16\n" +
 	"\x06engine\x18\x01 \x01(\tR\x06engine\x12-\n" +
 	"\x12engine_description\x18\x02 \x01(\tR\x11engineDescription\x12\x1f\n" +
@@ -1387,7 +1652,8 @@ const file_smgate_v1_admin_proto_rawDesc = "" +
 	" \x01(\v2\x15.smgate.v1.BatchStatsR\tadmission\x12/\n" +
 	"\aopening\x18\v \x01(\v2\x15.smgate.v1.BatchStatsR\aopening\x12/\n" +
 	"\acommits\x18\f \x01(\v2\x15.smgate.v1.BatchStatsR\acommits\x12?\n" +
-	"\x06faults\x18\r \x03(\v2'.smgate.v1.GetStatsResponse.FaultsEntryR\x06faults\x1a:\n" +
+	"\x06faults\x18\r \x03(\v2'.smgate.v1.GetStatsResponse.FaultsEntryR\x06faults\x12-\n" +
+	"\x06logins\x18\x0e \x01(\v2\x15.smgate.v1.BatchStatsR\x06logins\x1a:\n" +
 	"\fRefusedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\x1a9\n" +
@@ -1404,10 +1670,11 @@ const file_smgate_v1_admin_proto_rawDesc = "" +
 	"\fSCOPE_SUBMIT\x10\x02\x12\x0e\n" +
 	"\n" +
 	"SCOPE_READ\x10\x03\x12\x10\n" +
-	"\fSCOPE_CRYPTO\x10\x042\xfb\x04\n" +
+	"\fSCOPE_CRYPTO\x10\x042\xc3\x05\n" +
 	"\fAdminService\x12O\n" +
 	"\fCreateTenant\x12\x1e.smgate.v1.CreateTenantRequest\x1a\x1f.smgate.v1.CreateTenantResponse\x12L\n" +
-	"\vListTenants\x12\x1d.smgate.v1.ListTenantsRequest\x1a\x1e.smgate.v1.ListTenantsResponse\x12O\n" +
+	"\vListTenants\x12\x1d.smgate.v1.ListTenantsRequest\x1a\x1e.smgate.v1.ListTenantsResponse\x12F\n" +
+	"\tGetTenant\x12\x1b.smgate.v1.GetTenantRequest\x1a\x1c.smgate.v1.GetTenantResponse\x12O\n" +
 	"\fUpdateTenant\x12\x1e.smgate.v1.UpdateTenantRequest\x1a\x1f.smgate.v1.UpdateTenantResponse\x12O\n" +
 	"\fDeleteTenant\x12\x1e.smgate.v1.DeleteTenantRequest\x1a\x1f.smgate.v1.DeleteTenantResponse\x12L\n" +
 	"\vCreateToken\x12\x1d.smgate.v1.CreateTokenRequest\x1a\x1e.smgate.v1.CreateTokenResponse\x12I\n" +
@@ -1431,7 +1698,7 @@ func file_smgate_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_smgate_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_smgate_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_smgate_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_smgate_v1_admin_proto_goTypes = []any{
 	(Scope)(0),                   // 0: smgate.v1.Scope
 	(*Tenant)(nil),               // 1: smgate.v1.Tenant
@@ -1441,22 +1708,25 @@ var file_smgate_v1_admin_proto_goTypes = []any{
 	(*CreateTenantResponse)(nil), // 5: smgate.v1.CreateTenantResponse
 	(*ListTenantsRequest)(nil),   // 6: smgate.v1.ListTenantsRequest
 	(*ListTenantsResponse)(nil),  // 7: smgate.v1.ListTenantsResponse
-	(*UpdateTenantRequest)(nil),  // 8: smgate.v1.UpdateTenantRequest
-	(*UpdateTenantResponse)(nil), // 9: smgate.v1.UpdateTenantResponse
-	(*DeleteTenantRequest)(nil),  // 10: smgate.v1.DeleteTenantRequest
-	(*DeleteTenantResponse)(nil), // 11: smgate.v1.DeleteTenantResponse
-	(*CreateTokenRequest)(nil),   // 12: smgate.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),  // 13: smgate.v1.CreateTokenResponse
-	(*ListTokensRequest)(nil),    // 14: smgate.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),   // 15: smgate.v1.ListTokensResponse
-	(*RevokeTokenRequest)(nil),   // 16: smgate.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),  // 17: smgate.v1.RevokeTokenResponse
-	(*GetStatsRequest)(nil),      // 18: smgate.v1.GetStatsRequest
-	(*GetStatsResponse)(nil),     // 19: smgate.v1.GetStatsResponse
-	(*BatchStats)(nil),           // 20: smgate.v1.BatchStats
-	nil,                          // 21: smgate.v1.GetStatsResponse.RefusedEntry
-	nil,                          // 22: smgate.v1.GetStatsResponse.FaultsEntry
-	(*Credential)(nil),           // 23: smgate.v1.Credential
+	(*GetTenantRequest)(nil),     // 8: smgate.v1.GetTenantRequest
+	(*GetTenantResponse)(nil),    // 9: smgate.v1.GetTenantResponse
+	(*TenantUsage)(nil),          // 10: smgate.v1.TenantUsage
+	(*UpdateTenantRequest)(nil),  // 11: smgate.v1.UpdateTenantRequest
+	(*UpdateTenantResponse)(nil), // 12: smgate.v1.UpdateTenantResponse
+	(*DeleteTenantRequest)(nil),  // 13: smgate.v1.DeleteTenantRequest
+	(*DeleteTenantResponse)(nil), // 14: smgate.v1.DeleteTenantResponse
+	(*CreateTokenRequest)(nil),   // 15: smgate.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),  // 16: smgate.v1.CreateTokenResponse
+	(*ListTokensRequest)(nil),    // 17: smgate.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),   // 18: smgate.v1.ListTokensResponse
+	(*RevokeTokenRequest)(nil),   // 19: smgate.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),  // 20: smgate.v1.RevokeTokenResponse
+	(*GetStatsRequest)(nil),      // 21: smgate.v1.GetStatsRequest
+	(*GetStatsResponse)(nil),     // 22: smgate.v1.GetStatsResponse
+	(*BatchStats)(nil),           // 23: smgate.v1.BatchStats
+	nil,                          // 24: smgate.v1.GetStatsResponse.RefusedEntry
+	nil,                          // 25: smgate.v1.GetStatsResponse.FaultsEntry
+	(*Credential)(nil),           // 26: smgate.v1.Credential
 }
 var file_smgate_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: smgate.v1.Tenant.limits:type_name -> smgate.v1.TenantLimits
@@ -1464,38 +1734,44 @@ var file_smgate_v1_admin_proto_depIdxs = []int32{
 	1,  // 2: smgate.v1.CreateTenantRequest.tenant:type_name -> smgate.v1.Tenant
 	1,  // 3: smgate.v1.CreateTenantResponse.tenant:type_name -> smgate.v1.Tenant
 	1,  // 4: smgate.v1.ListTenantsResponse.tenants:type_name -> smgate.v1.Tenant
-	2,  // 5: smgate.v1.UpdateTenantRequest.limits:type_name -> smgate.v1.TenantLimits
-	1,  // 6: smgate.v1.UpdateTenantResponse.tenant:type_name -> smgate.v1.Tenant
-	0,  // 7: smgate.v1.CreateTokenRequest.scopes:type_name -> smgate.v1.Scope
-	3,  // 8: smgate.v1.CreateTokenResponse.info:type_name -> smgate.v1.TokenInfo
-	23, // 9: smgate.v1.CreateTokenResponse.credential:type_name -> smgate.v1.Credential
-	3,  // 10: smgate.v1.ListTokensResponse.tokens:type_name -> smgate.v1.TokenInfo
-	21, // 11: smgate.v1.GetStatsResponse.refused:type_name -> smgate.v1.GetStatsResponse.RefusedEntry
-	20, // 12: smgate.v1.GetStatsResponse.admission:type_name -> smgate.v1.BatchStats
-	20, // 13: smgate.v1.GetStatsResponse.opening:type_name -> smgate.v1.BatchStats
-	20, // 14: smgate.v1.GetStatsResponse.commits:type_name -> smgate.v1.BatchStats
-	22, // 15: smgate.v1.GetStatsResponse.faults:type_name -> smgate.v1.GetStatsResponse.FaultsEntry
-	4,  // 16: smgate.v1.AdminService.CreateTenant:input_type -> smgate.v1.CreateTenantRequest
-	6,  // 17: smgate.v1.AdminService.ListTenants:input_type -> smgate.v1.ListTenantsRequest
-	8,  // 18: smgate.v1.AdminService.UpdateTenant:input_type -> smgate.v1.UpdateTenantRequest
-	10, // 19: smgate.v1.AdminService.DeleteTenant:input_type -> smgate.v1.DeleteTenantRequest
-	12, // 20: smgate.v1.AdminService.CreateToken:input_type -> smgate.v1.CreateTokenRequest
-	14, // 21: smgate.v1.AdminService.ListTokens:input_type -> smgate.v1.ListTokensRequest
-	16, // 22: smgate.v1.AdminService.RevokeToken:input_type -> smgate.v1.RevokeTokenRequest
-	18, // 23: smgate.v1.AdminService.GetStats:input_type -> smgate.v1.GetStatsRequest
-	5,  // 24: smgate.v1.AdminService.CreateTenant:output_type -> smgate.v1.CreateTenantResponse
-	7,  // 25: smgate.v1.AdminService.ListTenants:output_type -> smgate.v1.ListTenantsResponse
-	9,  // 26: smgate.v1.AdminService.UpdateTenant:output_type -> smgate.v1.UpdateTenantResponse
-	11, // 27: smgate.v1.AdminService.DeleteTenant:output_type -> smgate.v1.DeleteTenantResponse
-	13, // 28: smgate.v1.AdminService.CreateToken:output_type -> smgate.v1.CreateTokenResponse
-	15, // 29: smgate.v1.AdminService.ListTokens:output_type -> smgate.v1.ListTokensResponse
-	17, // 30: smgate.v1.AdminService.RevokeToken:output_type -> smgate.v1.RevokeTokenResponse
-	19, // 31: smgate.v1.AdminService.GetStats:output_type -> smgate.v1.GetStatsResponse
-	24, // [24:32] is the sub-list for method output_type
-	16, // [16:24] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	1,  // 5: smgate.v1.GetTenantResponse.tenant:type_name -> smgate.v1.Tenant
+	2,  // 6: smgate.v1.GetTenantResponse.limits_in_force:type_name -> smgate.v1.TenantLimits
+	10, // 7: smgate.v1.GetTenantResponse.usage:type_name -> smgate.v1.TenantUsage
+	2,  // 8: smgate.v1.UpdateTenantRequest.limits:type_name -> smgate.v1.TenantLimits
+	1,  // 9: smgate.v1.UpdateTenantResponse.tenant:type_name -> smgate.v1.Tenant
+	0,  // 10: smgate.v1.CreateTokenRequest.scopes:type_name -> smgate.v1.Scope
+	3,  // 11: smgate.v1.CreateTokenResponse.info:type_name -> smgate.v1.TokenInfo
+	26, // 12: smgate.v1.CreateTokenResponse.credential:type_name -> smgate.v1.Credential
+	3,  // 13: smgate.v1.ListTokensResponse.tokens:type_name -> smgate.v1.TokenInfo
+	24, // 14: smgate.v1.GetStatsResponse.refused:type_name -> smgate.v1.GetStatsResponse.RefusedEntry
+	23, // 15: smgate.v1.GetStatsResponse.admission:type_name -> smgate.v1.BatchStats
+	23, // 16: smgate.v1.GetStatsResponse.opening:type_name -> smgate.v1.BatchStats
+	23, // 17: smgate.v1.GetStatsResponse.commits:type_name -> smgate.v1.BatchStats
+	25, // 18: smgate.v1.GetStatsResponse.faults:type_name -> smgate.v1.GetStatsResponse.FaultsEntry
+	23, // 19: smgate.v1.GetStatsResponse.logins:type_name -> smgate.v1.BatchStats
+	4,  // 20: smgate.v1.AdminService.CreateTenant:input_type -> smgate.v1.CreateTenantRequest
+	6,  // 21: smgate.v1.AdminService.ListTenants:input_type -> smgate.v1.ListTenantsRequest
+	8,  // 22: smgate.v1.AdminService.GetTenant:input_type -> smgate.v1.GetTenantRequest
+	11, // 23: smgate.v1.AdminService.UpdateTenant:input_type -> smgate.v1.UpdateTenantRequest
+	13, // 24: smgate.v1.AdminService.DeleteTenant:input_type -> smgate.v1.DeleteTenantRequest
+	15, // 25: smgate.v1.AdminService.CreateToken:input_type -> smgate.v1.CreateTokenRequest
+	17, // 26: smgate.v1.AdminService.ListTokens:input_type -> smgate.v1.ListTokensRequest
+	19, // 27: smgate.v1.AdminService.RevokeToken:input_type -> smgate.v1.RevokeTokenRequest
+	21, // 28: smgate.v1.AdminService.GetStats:input_type -> smgate.v1.GetStatsRequest
+	5,  // 29: smgate.v1.AdminService.CreateTenant:output_type -> smgate.v1.CreateTenantResponse
+	7,  // 30: smgate.v1.AdminService.ListTenants:output_type -> smgate.v1.ListTenantsResponse
+	9,  // 31: smgate.v1.AdminService.GetTenant:output_type -> smgate.v1.GetTenantResponse
+	12, // 32: smgate.v1.AdminService.UpdateTenant:output_type -> smgate.v1.UpdateTenantResponse
+	14, // 33: smgate.v1.AdminService.DeleteTenant:output_type -> smgate.v1.DeleteTenantResponse
+	16, // 34: smgate.v1.AdminService.CreateToken:output_type -> smgate.v1.CreateTokenResponse
+	18, // 35: smgate.v1.AdminService.ListTokens:output_type -> smgate.v1.ListTokensResponse
+	20, // 36: smgate.v1.AdminService.RevokeToken:output_type -> smgate.v1.RevokeTokenResponse
+	22, // 37: smgate.v1.AdminService.GetStats:output_type -> smgate.v1.GetStatsResponse
+	29, // [29:38] is the sub-list for method output_type
+	20, // [20:29] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_smgate_v1_admin_proto_init() }
@@ -1505,14 +1781,14 @@ func file_smgate_v1_admin_proto_init() {
 	}
 	file_smgate_v1_common_proto_init()
 	file_smgate_v1_admin_proto_msgTypes[1].OneofWrappers = []any{}
-	file_smgate_v1_admin_proto_msgTypes[7].OneofWrappers = []any{}
+	file_smgate_v1_admin_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_smgate_v1_admin_proto_rawDesc), len(file_smgate_v1_admin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	AdminService_CreateTenant_FullMethodName = "/smgate.v1.AdminService/CreateTenant"
 	AdminService_ListTenants_FullMethodName  = "/smgate.v1.AdminService/ListTenants"
+	AdminService_GetTenant_FullMethodName    = "/smgate.v1.AdminService/GetTenant"
 	AdminService_UpdateTenant_FullMethodName = "/smgate.v1.AdminService/UpdateTenant"
 	AdminService_DeleteTenant_FullMethodName = "/smgate.v1.AdminService/DeleteTenant"
 	AdminService_CreateToken_FullMethodName  = "/smgate.v1.AdminService/CreateToken"
@@ -33,12 +34,15 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Manages the deployment. It is served on the admin address alone, and takes the operator's token.
+// Manages the deployment. It is served on the admin address alone, and takes the operator's token
+// or an administrator's session.
 type AdminServiceClient interface {
 	// Fails with TENANT_EXISTS if the name is taken.
 	CreateTenant(ctx context.Context, in *CreateTenantRequest, opts ...grpc.CallOption) (*CreateTenantResponse, error)
 	// In order of name.
 	ListTenants(ctx context.Context, in *ListTenantsRequest, opts ...grpc.CallOption) (*ListTenantsResponse, error)
+	// A tenant, the limits in force for it, and how much of them it uses.
+	GetTenant(ctx context.Context, in *GetTenantRequest, opts ...grpc.CallOption) (*GetTenantResponse, error)
 	// Changes the settings that the request sets, at once, and leaves the rest.
 	UpdateTenant(ctx context.Context, in *UpdateTenantRequest, opts ...grpc.CallOption) (*UpdateTenantResponse, error)
 	// Closes a tenant's streams, and removes its keys, users, tokens, mail and attachments for good.
@@ -75,6 +79,16 @@ func (c *adminServiceClient) ListTenants(ctx context.Context, in *ListTenantsReq
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListTenantsResponse)
 	err := c.cc.Invoke(ctx, AdminService_ListTenants_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) GetTenant(ctx context.Context, in *GetTenantRequest, opts ...grpc.CallOption) (*GetTenantResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetTenantResponse)
+	err := c.cc.Invoke(ctx, AdminService_GetTenant_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -145,12 +159,15 @@ func (c *adminServiceClient) GetStats(ctx context.Context, in *GetStatsRequest, 
 // All implementations must embed UnimplementedAdminServiceServer
 // for forward compatibility.
 //
-// Manages the deployment. It is served on the admin address alone, and takes the operator's token.
+// Manages the deployment. It is served on the admin address alone, and takes the operator's token
+// or an administrator's session.
 type AdminServiceServer interface {
 	// Fails with TENANT_EXISTS if the name is taken.
 	CreateTenant(context.Context, *CreateTenantRequest) (*CreateTenantResponse, error)
 	// In order of name.
 	ListTenants(context.Context, *ListTenantsRequest) (*ListTenantsResponse, error)
+	// A tenant, the limits in force for it, and how much of them it uses.
+	GetTenant(context.Context, *GetTenantRequest) (*GetTenantResponse, error)
 	// Changes the settings that the request sets, at once, and leaves the rest.
 	UpdateTenant(context.Context, *UpdateTenantRequest) (*UpdateTenantResponse, error)
 	// Closes a tenant's streams, and removes its keys, users, tokens, mail and attachments for good.
@@ -178,6 +195,9 @@ func (UnimplementedAdminServiceServer) CreateTenant(context.Context, *CreateTena
 }
 func (UnimplementedAdminServiceServer) ListTenants(context.Context, *ListTenantsRequest) (*ListTenantsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTenants not implemented")
+}
+func (UnimplementedAdminServiceServer) GetTenant(context.Context, *GetTenantRequest) (*GetTenantResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetTenant not implemented")
 }
 func (UnimplementedAdminServiceServer) UpdateTenant(context.Context, *UpdateTenantRequest) (*UpdateTenantResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UpdateTenant not implemented")
@@ -250,6 +270,24 @@ func _AdminService_ListTenants_Handler(srv interface{}, ctx context.Context, dec
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).ListTenants(ctx, req.(*ListTenantsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_GetTenant_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetTenantRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).GetTenant(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_GetTenant_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).GetTenant(ctx, req.(*GetTenantRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -376,6 +414,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTenants",
 			Handler:    _AdminService_ListTenants_Handler,
+		},
+		{
+			MethodName: "GetTenant",
+			Handler:    _AdminService_GetTenant_Handler,
 		},
 		{
 			MethodName: "UpdateTenant",

@@ -910,7 +910,9 @@ type ListUsersRequest struct {
 	// 100 if unset, and at most 500.
 	PageSize uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// Empty for the first page.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Only those whose id, or one of whose devices' names, holds this, whatever the case of A to Z.
+	Search        string `protobuf:"bytes,3,opt,name=search,proto3" json:"search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -959,6 +961,13 @@ func (x *ListUsersRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListUsersRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
 // The result of ListUsers.
 type ListUsersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -966,6 +975,8 @@ type ListUsersResponse struct {
 	Users []*User `protobuf:"bytes,1,rep,name=users,proto3" json:"users,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The unused invitations of this page's users. RevokeDevice withdraws one.
+	Invitations   []*OpenInvitation `protobuf:"bytes,3,rep,name=invitations,proto3" json:"invitations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1014,6 +1025,68 @@ func (x *ListUsersResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListUsersResponse) GetInvitations() []*OpenInvitation {
+	if x != nil {
+		return x.Invitations
+	}
+	return nil
+}
+
+// An invitation that is neither used nor expired, without its code.
+type OpenInvitation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The device that it would enrol.
+	Device *Address `protobuf:"bytes,1,opt,name=device,proto3" json:"device,omitempty"`
+	// When it ends.
+	ExpiresAtMs   int64 `protobuf:"varint,2,opt,name=expires_at_ms,json=expiresAtMs,proto3" json:"expires_at_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenInvitation) Reset() {
+	*x = OpenInvitation{}
+	mi := &file_smgate_v1_directory_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenInvitation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenInvitation) ProtoMessage() {}
+
+func (x *OpenInvitation) ProtoReflect() protoreflect.Message {
+	mi := &file_smgate_v1_directory_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenInvitation.ProtoReflect.Descriptor instead.
+func (*OpenInvitation) Descriptor() ([]byte, []int) {
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *OpenInvitation) GetDevice() *Address {
+	if x != nil {
+		return x.Device
+	}
+	return nil
+}
+
+func (x *OpenInvitation) GetExpiresAtMs() int64 {
+	if x != nil {
+		return x.ExpiresAtMs
+	}
+	return 0
+}
+
 // The argument of CreateInvitation.
 type CreateInvitationRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1027,7 +1100,7 @@ type CreateInvitationRequest struct {
 
 func (x *CreateInvitationRequest) Reset() {
 	*x = CreateInvitationRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[15]
+	mi := &file_smgate_v1_directory_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +1112,7 @@ func (x *CreateInvitationRequest) String() string {
 func (*CreateInvitationRequest) ProtoMessage() {}
 
 func (x *CreateInvitationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[15]
+	mi := &file_smgate_v1_directory_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +1125,7 @@ func (x *CreateInvitationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateInvitationRequest.ProtoReflect.Descriptor instead.
 func (*CreateInvitationRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{15}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CreateInvitationRequest) GetDevice() *Address {
@@ -1080,7 +1153,7 @@ type CreateInvitationResponse struct {
 
 func (x *CreateInvitationResponse) Reset() {
 	*x = CreateInvitationResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[16]
+	mi := &file_smgate_v1_directory_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1165,7 @@ func (x *CreateInvitationResponse) String() string {
 func (*CreateInvitationResponse) ProtoMessage() {}
 
 func (x *CreateInvitationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[16]
+	mi := &file_smgate_v1_directory_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1178,7 @@ func (x *CreateInvitationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateInvitationResponse.ProtoReflect.Descriptor instead.
 func (*CreateInvitationResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{16}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CreateInvitationResponse) GetInvitation() *Invitation {
@@ -1126,7 +1199,7 @@ type RevokeDeviceRequest struct {
 
 func (x *RevokeDeviceRequest) Reset() {
 	*x = RevokeDeviceRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[17]
+	mi := &file_smgate_v1_directory_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1138,7 +1211,7 @@ func (x *RevokeDeviceRequest) String() string {
 func (*RevokeDeviceRequest) ProtoMessage() {}
 
 func (x *RevokeDeviceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[17]
+	mi := &file_smgate_v1_directory_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1151,7 +1224,7 @@ func (x *RevokeDeviceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeDeviceRequest.ProtoReflect.Descriptor instead.
 func (*RevokeDeviceRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{17}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RevokeDeviceRequest) GetDevice() *Address {
@@ -1170,7 +1243,7 @@ type RevokeDeviceResponse struct {
 
 func (x *RevokeDeviceResponse) Reset() {
 	*x = RevokeDeviceResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[18]
+	mi := &file_smgate_v1_directory_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1255,7 @@ func (x *RevokeDeviceResponse) String() string {
 func (*RevokeDeviceResponse) ProtoMessage() {}
 
 func (x *RevokeDeviceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[18]
+	mi := &file_smgate_v1_directory_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1268,7 @@ func (x *RevokeDeviceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeDeviceResponse.ProtoReflect.Descriptor instead.
 func (*RevokeDeviceResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{18}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{19}
 }
 
 // The argument of RotateKeys.
@@ -1218,7 +1291,7 @@ type RotateKeysRequest struct {
 
 func (x *RotateKeysRequest) Reset() {
 	*x = RotateKeysRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[19]
+	mi := &file_smgate_v1_directory_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1303,7 @@ func (x *RotateKeysRequest) String() string {
 func (*RotateKeysRequest) ProtoMessage() {}
 
 func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[19]
+	mi := &file_smgate_v1_directory_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1316,7 @@ func (x *RotateKeysRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysRequest.ProtoReflect.Descriptor instead.
 func (*RotateKeysRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{19}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RotateKeysRequest) GetDevice() *Address {
@@ -1292,7 +1365,7 @@ type RotateKeysResponse struct {
 
 func (x *RotateKeysResponse) Reset() {
 	*x = RotateKeysResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[20]
+	mi := &file_smgate_v1_directory_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1377,7 @@ func (x *RotateKeysResponse) String() string {
 func (*RotateKeysResponse) ProtoMessage() {}
 
 func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[20]
+	mi := &file_smgate_v1_directory_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1390,7 @@ func (x *RotateKeysResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RotateKeysResponse.ProtoReflect.Descriptor instead.
 func (*RotateKeysResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{20}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RotateKeysResponse) GetUser() *User {
@@ -1338,7 +1411,7 @@ type SuspendUsersRequest struct {
 
 func (x *SuspendUsersRequest) Reset() {
 	*x = SuspendUsersRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[21]
+	mi := &file_smgate_v1_directory_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1350,7 +1423,7 @@ func (x *SuspendUsersRequest) String() string {
 func (*SuspendUsersRequest) ProtoMessage() {}
 
 func (x *SuspendUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[21]
+	mi := &file_smgate_v1_directory_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1363,7 +1436,7 @@ func (x *SuspendUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendUsersRequest.ProtoReflect.Descriptor instead.
 func (*SuspendUsersRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{21}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SuspendUsersRequest) GetIds() []string {
@@ -1384,7 +1457,7 @@ type SuspendUsersResponse struct {
 
 func (x *SuspendUsersResponse) Reset() {
 	*x = SuspendUsersResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[22]
+	mi := &file_smgate_v1_directory_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1396,7 +1469,7 @@ func (x *SuspendUsersResponse) String() string {
 func (*SuspendUsersResponse) ProtoMessage() {}
 
 func (x *SuspendUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[22]
+	mi := &file_smgate_v1_directory_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1409,7 +1482,7 @@ func (x *SuspendUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SuspendUsersResponse.ProtoReflect.Descriptor instead.
 func (*SuspendUsersResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{22}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SuspendUsersResponse) GetResults() []*UserResult {
@@ -1430,7 +1503,7 @@ type ResumeUsersRequest struct {
 
 func (x *ResumeUsersRequest) Reset() {
 	*x = ResumeUsersRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[23]
+	mi := &file_smgate_v1_directory_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1515,7 @@ func (x *ResumeUsersRequest) String() string {
 func (*ResumeUsersRequest) ProtoMessage() {}
 
 func (x *ResumeUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[23]
+	mi := &file_smgate_v1_directory_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1528,7 @@ func (x *ResumeUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeUsersRequest.ProtoReflect.Descriptor instead.
 func (*ResumeUsersRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{23}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ResumeUsersRequest) GetIds() []string {
@@ -1476,7 +1549,7 @@ type ResumeUsersResponse struct {
 
 func (x *ResumeUsersResponse) Reset() {
 	*x = ResumeUsersResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[24]
+	mi := &file_smgate_v1_directory_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1488,7 +1561,7 @@ func (x *ResumeUsersResponse) String() string {
 func (*ResumeUsersResponse) ProtoMessage() {}
 
 func (x *ResumeUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[24]
+	mi := &file_smgate_v1_directory_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1501,7 +1574,7 @@ func (x *ResumeUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeUsersResponse.ProtoReflect.Descriptor instead.
 func (*ResumeUsersResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{24}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ResumeUsersResponse) GetResults() []*UserResult {
@@ -1522,7 +1595,7 @@ type DeleteUsersRequest struct {
 
 func (x *DeleteUsersRequest) Reset() {
 	*x = DeleteUsersRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[25]
+	mi := &file_smgate_v1_directory_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1534,7 +1607,7 @@ func (x *DeleteUsersRequest) String() string {
 func (*DeleteUsersRequest) ProtoMessage() {}
 
 func (x *DeleteUsersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[25]
+	mi := &file_smgate_v1_directory_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1547,7 +1620,7 @@ func (x *DeleteUsersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUsersRequest.ProtoReflect.Descriptor instead.
 func (*DeleteUsersRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{25}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DeleteUsersRequest) GetIds() []string {
@@ -1568,7 +1641,7 @@ type DeleteUsersResponse struct {
 
 func (x *DeleteUsersResponse) Reset() {
 	*x = DeleteUsersResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[26]
+	mi := &file_smgate_v1_directory_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1653,7 @@ func (x *DeleteUsersResponse) String() string {
 func (*DeleteUsersResponse) ProtoMessage() {}
 
 func (x *DeleteUsersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[26]
+	mi := &file_smgate_v1_directory_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1666,7 @@ func (x *DeleteUsersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUsersResponse.ProtoReflect.Descriptor instead.
 func (*DeleteUsersResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{26}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *DeleteUsersResponse) GetResults() []*DeleteResult {
@@ -1616,7 +1689,7 @@ type SetArchiveRequest struct {
 
 func (x *SetArchiveRequest) Reset() {
 	*x = SetArchiveRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[27]
+	mi := &file_smgate_v1_directory_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1628,7 +1701,7 @@ func (x *SetArchiveRequest) String() string {
 func (*SetArchiveRequest) ProtoMessage() {}
 
 func (x *SetArchiveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[27]
+	mi := &file_smgate_v1_directory_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1641,7 +1714,7 @@ func (x *SetArchiveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetArchiveRequest.ProtoReflect.Descriptor instead.
 func (*SetArchiveRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{27}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SetArchiveRequest) GetDevice() *Address {
@@ -1669,7 +1742,7 @@ type SetArchiveResponse struct {
 
 func (x *SetArchiveResponse) Reset() {
 	*x = SetArchiveResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[28]
+	mi := &file_smgate_v1_directory_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1754,7 @@ func (x *SetArchiveResponse) String() string {
 func (*SetArchiveResponse) ProtoMessage() {}
 
 func (x *SetArchiveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[28]
+	mi := &file_smgate_v1_directory_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1767,7 @@ func (x *SetArchiveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetArchiveResponse.ProtoReflect.Descriptor instead.
 func (*SetArchiveResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{28}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *SetArchiveResponse) GetUser() *User {
@@ -1713,7 +1786,7 @@ type LookUpArchivesRequest struct {
 
 func (x *LookUpArchivesRequest) Reset() {
 	*x = LookUpArchivesRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[29]
+	mi := &file_smgate_v1_directory_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1725,7 +1798,7 @@ func (x *LookUpArchivesRequest) String() string {
 func (*LookUpArchivesRequest) ProtoMessage() {}
 
 func (x *LookUpArchivesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[29]
+	mi := &file_smgate_v1_directory_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1738,7 +1811,7 @@ func (x *LookUpArchivesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookUpArchivesRequest.ProtoReflect.Descriptor instead.
 func (*LookUpArchivesRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{29}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{30}
 }
 
 // The result of LookUpArchives.
@@ -1752,7 +1825,7 @@ type LookUpArchivesResponse struct {
 
 func (x *LookUpArchivesResponse) Reset() {
 	*x = LookUpArchivesResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[30]
+	mi := &file_smgate_v1_directory_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1837,7 @@ func (x *LookUpArchivesResponse) String() string {
 func (*LookUpArchivesResponse) ProtoMessage() {}
 
 func (x *LookUpArchivesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[30]
+	mi := &file_smgate_v1_directory_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1850,7 @@ func (x *LookUpArchivesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookUpArchivesResponse.ProtoReflect.Descriptor instead.
 func (*LookUpArchivesResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{30}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *LookUpArchivesResponse) GetUsers() []*User {
@@ -1798,7 +1871,7 @@ type PutGroupsRequest struct {
 
 func (x *PutGroupsRequest) Reset() {
 	*x = PutGroupsRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[31]
+	mi := &file_smgate_v1_directory_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1810,7 +1883,7 @@ func (x *PutGroupsRequest) String() string {
 func (*PutGroupsRequest) ProtoMessage() {}
 
 func (x *PutGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[31]
+	mi := &file_smgate_v1_directory_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1823,7 +1896,7 @@ func (x *PutGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGroupsRequest.ProtoReflect.Descriptor instead.
 func (*PutGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{31}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *PutGroupsRequest) GetGroups() []*Group {
@@ -1844,7 +1917,7 @@ type PutGroupsResponse struct {
 
 func (x *PutGroupsResponse) Reset() {
 	*x = PutGroupsResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[32]
+	mi := &file_smgate_v1_directory_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1856,7 +1929,7 @@ func (x *PutGroupsResponse) String() string {
 func (*PutGroupsResponse) ProtoMessage() {}
 
 func (x *PutGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[32]
+	mi := &file_smgate_v1_directory_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1869,7 +1942,7 @@ func (x *PutGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGroupsResponse.ProtoReflect.Descriptor instead.
 func (*PutGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{32}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *PutGroupsResponse) GetResults() []*GroupResult {
@@ -1894,7 +1967,7 @@ type ChangeMembersRequest struct {
 
 func (x *ChangeMembersRequest) Reset() {
 	*x = ChangeMembersRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[33]
+	mi := &file_smgate_v1_directory_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1906,7 +1979,7 @@ func (x *ChangeMembersRequest) String() string {
 func (*ChangeMembersRequest) ProtoMessage() {}
 
 func (x *ChangeMembersRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[33]
+	mi := &file_smgate_v1_directory_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1919,7 +1992,7 @@ func (x *ChangeMembersRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeMembersRequest.ProtoReflect.Descriptor instead.
 func (*ChangeMembersRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{33}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ChangeMembersRequest) GetGroup() string {
@@ -1954,7 +2027,7 @@ type ChangeMembersResponse struct {
 
 func (x *ChangeMembersResponse) Reset() {
 	*x = ChangeMembersResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[34]
+	mi := &file_smgate_v1_directory_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1966,7 +2039,7 @@ func (x *ChangeMembersResponse) String() string {
 func (*ChangeMembersResponse) ProtoMessage() {}
 
 func (x *ChangeMembersResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[34]
+	mi := &file_smgate_v1_directory_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1979,7 +2052,7 @@ func (x *ChangeMembersResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeMembersResponse.ProtoReflect.Descriptor instead.
 func (*ChangeMembersResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{34}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ChangeMembersResponse) GetGroup() *Group {
@@ -2000,7 +2073,7 @@ type DeleteGroupsRequest struct {
 
 func (x *DeleteGroupsRequest) Reset() {
 	*x = DeleteGroupsRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[35]
+	mi := &file_smgate_v1_directory_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2085,7 @@ func (x *DeleteGroupsRequest) String() string {
 func (*DeleteGroupsRequest) ProtoMessage() {}
 
 func (x *DeleteGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[35]
+	mi := &file_smgate_v1_directory_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2098,7 @@ func (x *DeleteGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteGroupsRequest.ProtoReflect.Descriptor instead.
 func (*DeleteGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{35}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DeleteGroupsRequest) GetIds() []string {
@@ -2046,7 +2119,7 @@ type DeleteGroupsResponse struct {
 
 func (x *DeleteGroupsResponse) Reset() {
 	*x = DeleteGroupsResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[36]
+	mi := &file_smgate_v1_directory_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2058,7 +2131,7 @@ func (x *DeleteGroupsResponse) String() string {
 func (*DeleteGroupsResponse) ProtoMessage() {}
 
 func (x *DeleteGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[36]
+	mi := &file_smgate_v1_directory_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2071,7 +2144,7 @@ func (x *DeleteGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteGroupsResponse.ProtoReflect.Descriptor instead.
 func (*DeleteGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{36}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DeleteGroupsResponse) GetResults() []*DeleteResult {
@@ -2092,7 +2165,7 @@ type LookUpGroupsRequest struct {
 
 func (x *LookUpGroupsRequest) Reset() {
 	*x = LookUpGroupsRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[37]
+	mi := &file_smgate_v1_directory_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2177,7 @@ func (x *LookUpGroupsRequest) String() string {
 func (*LookUpGroupsRequest) ProtoMessage() {}
 
 func (x *LookUpGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[37]
+	mi := &file_smgate_v1_directory_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2190,7 @@ func (x *LookUpGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookUpGroupsRequest.ProtoReflect.Descriptor instead.
 func (*LookUpGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{37}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *LookUpGroupsRequest) GetIds() []string {
@@ -2138,7 +2211,7 @@ type LookUpGroupsResponse struct {
 
 func (x *LookUpGroupsResponse) Reset() {
 	*x = LookUpGroupsResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[38]
+	mi := &file_smgate_v1_directory_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2150,7 +2223,7 @@ func (x *LookUpGroupsResponse) String() string {
 func (*LookUpGroupsResponse) ProtoMessage() {}
 
 func (x *LookUpGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[38]
+	mi := &file_smgate_v1_directory_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2163,7 +2236,7 @@ func (x *LookUpGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LookUpGroupsResponse.ProtoReflect.Descriptor instead.
 func (*LookUpGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{38}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *LookUpGroupsResponse) GetResults() []*GroupResult {
@@ -2186,7 +2259,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[39]
+	mi := &file_smgate_v1_directory_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2198,7 +2271,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[39]
+	mi := &file_smgate_v1_directory_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2211,7 +2284,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{39}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListGroupsRequest) GetPageSize() uint32 {
@@ -2241,7 +2314,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[40]
+	mi := &file_smgate_v1_directory_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2326,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[40]
+	mi := &file_smgate_v1_directory_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2266,7 +2339,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{40}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListGroupsResponse) GetGroups() []*Group {
@@ -2294,7 +2367,7 @@ type WatchDirectoryRequest struct {
 
 func (x *WatchDirectoryRequest) Reset() {
 	*x = WatchDirectoryRequest{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[41]
+	mi := &file_smgate_v1_directory_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2306,7 +2379,7 @@ func (x *WatchDirectoryRequest) String() string {
 func (*WatchDirectoryRequest) ProtoMessage() {}
 
 func (x *WatchDirectoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[41]
+	mi := &file_smgate_v1_directory_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2319,7 +2392,7 @@ func (x *WatchDirectoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchDirectoryRequest.ProtoReflect.Descriptor instead.
 func (*WatchDirectoryRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{41}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *WatchDirectoryRequest) GetCursor() string {
@@ -2346,7 +2419,7 @@ type WatchDirectoryResponse struct {
 
 func (x *WatchDirectoryResponse) Reset() {
 	*x = WatchDirectoryResponse{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[42]
+	mi := &file_smgate_v1_directory_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2358,7 +2431,7 @@ func (x *WatchDirectoryResponse) String() string {
 func (*WatchDirectoryResponse) ProtoMessage() {}
 
 func (x *WatchDirectoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[42]
+	mi := &file_smgate_v1_directory_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2371,7 +2444,7 @@ func (x *WatchDirectoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchDirectoryResponse.ProtoReflect.Descriptor instead.
 func (*WatchDirectoryResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{42}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *WatchDirectoryResponse) GetChanges() []*DirectoryChange {
@@ -2417,7 +2490,7 @@ type DirectoryChange struct {
 
 func (x *DirectoryChange) Reset() {
 	*x = DirectoryChange{}
-	mi := &file_smgate_v1_directory_proto_msgTypes[43]
+	mi := &file_smgate_v1_directory_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2429,7 +2502,7 @@ func (x *DirectoryChange) String() string {
 func (*DirectoryChange) ProtoMessage() {}
 
 func (x *DirectoryChange) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_directory_proto_msgTypes[43]
+	mi := &file_smgate_v1_directory_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2442,7 +2515,7 @@ func (x *DirectoryChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DirectoryChange.ProtoReflect.Descriptor instead.
 func (*DirectoryChange) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{43}
+	return file_smgate_v1_directory_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *DirectoryChange) GetSubject() isDirectoryChange_Subject {
@@ -2558,14 +2631,19 @@ const file_smgate_v1_directory_proto_rawDesc = "" +
 	"\x12LookUpUsersRequest\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\"F\n" +
 	"\x13LookUpUsersResponse\x12/\n" +
-	"\aresults\x18\x01 \x03(\v2\x15.smgate.v1.UserResultR\aresults\"N\n" +
+	"\aresults\x18\x01 \x03(\v2\x15.smgate.v1.UserResultR\aresults\"f\n" +
 	"\x10ListUsersRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"b\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x16\n" +
+	"\x06search\x18\x03 \x01(\tR\x06search\"\x9f\x01\n" +
 	"\x11ListUsersResponse\x12%\n" +
 	"\x05users\x18\x01 \x03(\v2\x0f.smgate.v1.UserR\x05users\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"p\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12;\n" +
+	"\vinvitations\x18\x03 \x03(\v2\x19.smgate.v1.OpenInvitationR\vinvitations\"`\n" +
+	"\x0eOpenInvitation\x12*\n" +
+	"\x06device\x18\x01 \x01(\v2\x12.smgate.v1.AddressR\x06device\x12\"\n" +
+	"\rexpires_at_ms\x18\x02 \x01(\x03R\vexpiresAtMs\"p\n" +
 	"\x17CreateInvitationRequest\x12*\n" +
 	"\x06device\x18\x01 \x01(\v2\x12.smgate.v1.AddressR\x06device\x12)\n" +
 	"\x10lifetime_seconds\x18\x02 \x01(\rR\x0flifetimeSeconds\"Q\n" +
@@ -2684,7 +2762,7 @@ func file_smgate_v1_directory_proto_rawDescGZIP() []byte {
 }
 
 var file_smgate_v1_directory_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_smgate_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_smgate_v1_directory_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_smgate_v1_directory_proto_goTypes = []any{
 	(Custody)(0),                     // 0: smgate.v1.Custody
 	(*VersionedKey)(nil),             // 1: smgate.v1.VersionedKey
@@ -2702,38 +2780,39 @@ var file_smgate_v1_directory_proto_goTypes = []any{
 	(*LookUpUsersResponse)(nil),      // 13: smgate.v1.LookUpUsersResponse
 	(*ListUsersRequest)(nil),         // 14: smgate.v1.ListUsersRequest
 	(*ListUsersResponse)(nil),        // 15: smgate.v1.ListUsersResponse
-	(*CreateInvitationRequest)(nil),  // 16: smgate.v1.CreateInvitationRequest
-	(*CreateInvitationResponse)(nil), // 17: smgate.v1.CreateInvitationResponse
-	(*RevokeDeviceRequest)(nil),      // 18: smgate.v1.RevokeDeviceRequest
-	(*RevokeDeviceResponse)(nil),     // 19: smgate.v1.RevokeDeviceResponse
-	(*RotateKeysRequest)(nil),        // 20: smgate.v1.RotateKeysRequest
-	(*RotateKeysResponse)(nil),       // 21: smgate.v1.RotateKeysResponse
-	(*SuspendUsersRequest)(nil),      // 22: smgate.v1.SuspendUsersRequest
-	(*SuspendUsersResponse)(nil),     // 23: smgate.v1.SuspendUsersResponse
-	(*ResumeUsersRequest)(nil),       // 24: smgate.v1.ResumeUsersRequest
-	(*ResumeUsersResponse)(nil),      // 25: smgate.v1.ResumeUsersResponse
-	(*DeleteUsersRequest)(nil),       // 26: smgate.v1.DeleteUsersRequest
-	(*DeleteUsersResponse)(nil),      // 27: smgate.v1.DeleteUsersResponse
-	(*SetArchiveRequest)(nil),        // 28: smgate.v1.SetArchiveRequest
-	(*SetArchiveResponse)(nil),       // 29: smgate.v1.SetArchiveResponse
-	(*LookUpArchivesRequest)(nil),    // 30: smgate.v1.LookUpArchivesRequest
-	(*LookUpArchivesResponse)(nil),   // 31: smgate.v1.LookUpArchivesResponse
-	(*PutGroupsRequest)(nil),         // 32: smgate.v1.PutGroupsRequest
-	(*PutGroupsResponse)(nil),        // 33: smgate.v1.PutGroupsResponse
-	(*ChangeMembersRequest)(nil),     // 34: smgate.v1.ChangeMembersRequest
-	(*ChangeMembersResponse)(nil),    // 35: smgate.v1.ChangeMembersResponse
-	(*DeleteGroupsRequest)(nil),      // 36: smgate.v1.DeleteGroupsRequest
-	(*DeleteGroupsResponse)(nil),     // 37: smgate.v1.DeleteGroupsResponse
-	(*LookUpGroupsRequest)(nil),      // 38: smgate.v1.LookUpGroupsRequest
-	(*LookUpGroupsResponse)(nil),     // 39: smgate.v1.LookUpGroupsResponse
-	(*ListGroupsRequest)(nil),        // 40: smgate.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),       // 41: smgate.v1.ListGroupsResponse
-	(*WatchDirectoryRequest)(nil),    // 42: smgate.v1.WatchDirectoryRequest
-	(*WatchDirectoryResponse)(nil),   // 43: smgate.v1.WatchDirectoryResponse
-	(*DirectoryChange)(nil),          // 44: smgate.v1.DirectoryChange
-	(*Error)(nil),                    // 45: smgate.v1.Error
-	(*Address)(nil),                  // 46: smgate.v1.Address
-	(*Invitation)(nil),               // 47: smgate.v1.Invitation
+	(*OpenInvitation)(nil),           // 16: smgate.v1.OpenInvitation
+	(*CreateInvitationRequest)(nil),  // 17: smgate.v1.CreateInvitationRequest
+	(*CreateInvitationResponse)(nil), // 18: smgate.v1.CreateInvitationResponse
+	(*RevokeDeviceRequest)(nil),      // 19: smgate.v1.RevokeDeviceRequest
+	(*RevokeDeviceResponse)(nil),     // 20: smgate.v1.RevokeDeviceResponse
+	(*RotateKeysRequest)(nil),        // 21: smgate.v1.RotateKeysRequest
+	(*RotateKeysResponse)(nil),       // 22: smgate.v1.RotateKeysResponse
+	(*SuspendUsersRequest)(nil),      // 23: smgate.v1.SuspendUsersRequest
+	(*SuspendUsersResponse)(nil),     // 24: smgate.v1.SuspendUsersResponse
+	(*ResumeUsersRequest)(nil),       // 25: smgate.v1.ResumeUsersRequest
+	(*ResumeUsersResponse)(nil),      // 26: smgate.v1.ResumeUsersResponse
+	(*DeleteUsersRequest)(nil),       // 27: smgate.v1.DeleteUsersRequest
+	(*DeleteUsersResponse)(nil),      // 28: smgate.v1.DeleteUsersResponse
+	(*SetArchiveRequest)(nil),        // 29: smgate.v1.SetArchiveRequest
+	(*SetArchiveResponse)(nil),       // 30: smgate.v1.SetArchiveResponse
+	(*LookUpArchivesRequest)(nil),    // 31: smgate.v1.LookUpArchivesRequest
+	(*LookUpArchivesResponse)(nil),   // 32: smgate.v1.LookUpArchivesResponse
+	(*PutGroupsRequest)(nil),         // 33: smgate.v1.PutGroupsRequest
+	(*PutGroupsResponse)(nil),        // 34: smgate.v1.PutGroupsResponse
+	(*ChangeMembersRequest)(nil),     // 35: smgate.v1.ChangeMembersRequest
+	(*ChangeMembersResponse)(nil),    // 36: smgate.v1.ChangeMembersResponse
+	(*DeleteGroupsRequest)(nil),      // 37: smgate.v1.DeleteGroupsRequest
+	(*DeleteGroupsResponse)(nil),     // 38: smgate.v1.DeleteGroupsResponse
+	(*LookUpGroupsRequest)(nil),      // 39: smgate.v1.LookUpGroupsRequest
+	(*LookUpGroupsResponse)(nil),     // 40: smgate.v1.LookUpGroupsResponse
+	(*ListGroupsRequest)(nil),        // 41: smgate.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),       // 42: smgate.v1.ListGroupsResponse
+	(*WatchDirectoryRequest)(nil),    // 43: smgate.v1.WatchDirectoryRequest
+	(*WatchDirectoryResponse)(nil),   // 44: smgate.v1.WatchDirectoryResponse
+	(*DirectoryChange)(nil),          // 45: smgate.v1.DirectoryChange
+	(*Error)(nil),                    // 46: smgate.v1.Error
+	(*Address)(nil),                  // 47: smgate.v1.Address
+	(*Invitation)(nil),               // 48: smgate.v1.Invitation
 }
 var file_smgate_v1_directory_proto_depIdxs = []int32{
 	0,  // 0: smgate.v1.Device.custody:type_name -> smgate.v1.Custody
@@ -2741,75 +2820,77 @@ var file_smgate_v1_directory_proto_depIdxs = []int32{
 	1,  // 2: smgate.v1.Device.encryption_keys:type_name -> smgate.v1.VersionedKey
 	2,  // 3: smgate.v1.User.devices:type_name -> smgate.v1.Device
 	4,  // 4: smgate.v1.GroupResult.group:type_name -> smgate.v1.Group
-	45, // 5: smgate.v1.GroupResult.error:type_name -> smgate.v1.Error
-	45, // 6: smgate.v1.DeleteResult.error:type_name -> smgate.v1.Error
+	46, // 5: smgate.v1.GroupResult.error:type_name -> smgate.v1.Error
+	46, // 6: smgate.v1.DeleteResult.error:type_name -> smgate.v1.Error
 	3,  // 7: smgate.v1.UserResult.user:type_name -> smgate.v1.User
-	45, // 8: smgate.v1.UserResult.error:type_name -> smgate.v1.Error
+	46, // 8: smgate.v1.UserResult.error:type_name -> smgate.v1.Error
 	0,  // 9: smgate.v1.DeviceSpec.custody:type_name -> smgate.v1.Custody
 	8,  // 10: smgate.v1.UserSpec.devices:type_name -> smgate.v1.DeviceSpec
 	9,  // 11: smgate.v1.PutUsersRequest.users:type_name -> smgate.v1.UserSpec
 	7,  // 12: smgate.v1.PutUsersResponse.results:type_name -> smgate.v1.UserResult
 	7,  // 13: smgate.v1.LookUpUsersResponse.results:type_name -> smgate.v1.UserResult
 	3,  // 14: smgate.v1.ListUsersResponse.users:type_name -> smgate.v1.User
-	46, // 15: smgate.v1.CreateInvitationRequest.device:type_name -> smgate.v1.Address
-	47, // 16: smgate.v1.CreateInvitationResponse.invitation:type_name -> smgate.v1.Invitation
-	46, // 17: smgate.v1.RevokeDeviceRequest.device:type_name -> smgate.v1.Address
-	46, // 18: smgate.v1.RotateKeysRequest.device:type_name -> smgate.v1.Address
-	3,  // 19: smgate.v1.RotateKeysResponse.user:type_name -> smgate.v1.User
-	7,  // 20: smgate.v1.SuspendUsersResponse.results:type_name -> smgate.v1.UserResult
-	7,  // 21: smgate.v1.ResumeUsersResponse.results:type_name -> smgate.v1.UserResult
-	6,  // 22: smgate.v1.DeleteUsersResponse.results:type_name -> smgate.v1.DeleteResult
-	46, // 23: smgate.v1.SetArchiveRequest.device:type_name -> smgate.v1.Address
-	3,  // 24: smgate.v1.SetArchiveResponse.user:type_name -> smgate.v1.User
-	3,  // 25: smgate.v1.LookUpArchivesResponse.users:type_name -> smgate.v1.User
-	4,  // 26: smgate.v1.PutGroupsRequest.groups:type_name -> smgate.v1.Group
-	5,  // 27: smgate.v1.PutGroupsResponse.results:type_name -> smgate.v1.GroupResult
-	4,  // 28: smgate.v1.ChangeMembersResponse.group:type_name -> smgate.v1.Group
-	6,  // 29: smgate.v1.DeleteGroupsResponse.results:type_name -> smgate.v1.DeleteResult
-	5,  // 30: smgate.v1.LookUpGroupsResponse.results:type_name -> smgate.v1.GroupResult
-	4,  // 31: smgate.v1.ListGroupsResponse.groups:type_name -> smgate.v1.Group
-	44, // 32: smgate.v1.WatchDirectoryResponse.changes:type_name -> smgate.v1.DirectoryChange
-	3,  // 33: smgate.v1.DirectoryChange.user:type_name -> smgate.v1.User
-	4,  // 34: smgate.v1.DirectoryChange.group:type_name -> smgate.v1.Group
-	10, // 35: smgate.v1.DirectoryService.PutUsers:input_type -> smgate.v1.PutUsersRequest
-	12, // 36: smgate.v1.DirectoryService.LookUpUsers:input_type -> smgate.v1.LookUpUsersRequest
-	14, // 37: smgate.v1.DirectoryService.ListUsers:input_type -> smgate.v1.ListUsersRequest
-	16, // 38: smgate.v1.DirectoryService.CreateInvitation:input_type -> smgate.v1.CreateInvitationRequest
-	18, // 39: smgate.v1.DirectoryService.RevokeDevice:input_type -> smgate.v1.RevokeDeviceRequest
-	20, // 40: smgate.v1.DirectoryService.RotateKeys:input_type -> smgate.v1.RotateKeysRequest
-	22, // 41: smgate.v1.DirectoryService.SuspendUsers:input_type -> smgate.v1.SuspendUsersRequest
-	24, // 42: smgate.v1.DirectoryService.ResumeUsers:input_type -> smgate.v1.ResumeUsersRequest
-	26, // 43: smgate.v1.DirectoryService.DeleteUsers:input_type -> smgate.v1.DeleteUsersRequest
-	28, // 44: smgate.v1.DirectoryService.SetArchive:input_type -> smgate.v1.SetArchiveRequest
-	30, // 45: smgate.v1.DirectoryService.LookUpArchives:input_type -> smgate.v1.LookUpArchivesRequest
-	32, // 46: smgate.v1.DirectoryService.PutGroups:input_type -> smgate.v1.PutGroupsRequest
-	34, // 47: smgate.v1.DirectoryService.ChangeMembers:input_type -> smgate.v1.ChangeMembersRequest
-	36, // 48: smgate.v1.DirectoryService.DeleteGroups:input_type -> smgate.v1.DeleteGroupsRequest
-	38, // 49: smgate.v1.DirectoryService.LookUpGroups:input_type -> smgate.v1.LookUpGroupsRequest
-	40, // 50: smgate.v1.DirectoryService.ListGroups:input_type -> smgate.v1.ListGroupsRequest
-	42, // 51: smgate.v1.DirectoryService.WatchDirectory:input_type -> smgate.v1.WatchDirectoryRequest
-	11, // 52: smgate.v1.DirectoryService.PutUsers:output_type -> smgate.v1.PutUsersResponse
-	13, // 53: smgate.v1.DirectoryService.LookUpUsers:output_type -> smgate.v1.LookUpUsersResponse
-	15, // 54: smgate.v1.DirectoryService.ListUsers:output_type -> smgate.v1.ListUsersResponse
-	17, // 55: smgate.v1.DirectoryService.CreateInvitation:output_type -> smgate.v1.CreateInvitationResponse
-	19, // 56: smgate.v1.DirectoryService.RevokeDevice:output_type -> smgate.v1.RevokeDeviceResponse
-	21, // 57: smgate.v1.DirectoryService.RotateKeys:output_type -> smgate.v1.RotateKeysResponse
-	23, // 58: smgate.v1.DirectoryService.SuspendUsers:output_type -> smgate.v1.SuspendUsersResponse
-	25, // 59: smgate.v1.DirectoryService.ResumeUsers:output_type -> smgate.v1.ResumeUsersResponse
-	27, // 60: smgate.v1.DirectoryService.DeleteUsers:output_type -> smgate.v1.DeleteUsersResponse
-	29, // 61: smgate.v1.DirectoryService.SetArchive:output_type -> smgate.v1.SetArchiveResponse
-	31, // 62: smgate.v1.DirectoryService.LookUpArchives:output_type -> smgate.v1.LookUpArchivesResponse
-	33, // 63: smgate.v1.DirectoryService.PutGroups:output_type -> smgate.v1.PutGroupsResponse
-	35, // 64: smgate.v1.DirectoryService.ChangeMembers:output_type -> smgate.v1.ChangeMembersResponse
-	37, // 65: smgate.v1.DirectoryService.DeleteGroups:output_type -> smgate.v1.DeleteGroupsResponse
-	39, // 66: smgate.v1.DirectoryService.LookUpGroups:output_type -> smgate.v1.LookUpGroupsResponse
-	41, // 67: smgate.v1.DirectoryService.ListGroups:output_type -> smgate.v1.ListGroupsResponse
-	43, // 68: smgate.v1.DirectoryService.WatchDirectory:output_type -> smgate.v1.WatchDirectoryResponse
-	52, // [52:69] is the sub-list for method output_type
-	35, // [35:52] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	16, // 15: smgate.v1.ListUsersResponse.invitations:type_name -> smgate.v1.OpenInvitation
+	47, // 16: smgate.v1.OpenInvitation.device:type_name -> smgate.v1.Address
+	47, // 17: smgate.v1.CreateInvitationRequest.device:type_name -> smgate.v1.Address
+	48, // 18: smgate.v1.CreateInvitationResponse.invitation:type_name -> smgate.v1.Invitation
+	47, // 19: smgate.v1.RevokeDeviceRequest.device:type_name -> smgate.v1.Address
+	47, // 20: smgate.v1.RotateKeysRequest.device:type_name -> smgate.v1.Address
+	3,  // 21: smgate.v1.RotateKeysResponse.user:type_name -> smgate.v1.User
+	7,  // 22: smgate.v1.SuspendUsersResponse.results:type_name -> smgate.v1.UserResult
+	7,  // 23: smgate.v1.ResumeUsersResponse.results:type_name -> smgate.v1.UserResult
+	6,  // 24: smgate.v1.DeleteUsersResponse.results:type_name -> smgate.v1.DeleteResult
+	47, // 25: smgate.v1.SetArchiveRequest.device:type_name -> smgate.v1.Address
+	3,  // 26: smgate.v1.SetArchiveResponse.user:type_name -> smgate.v1.User
+	3,  // 27: smgate.v1.LookUpArchivesResponse.users:type_name -> smgate.v1.User
+	4,  // 28: smgate.v1.PutGroupsRequest.groups:type_name -> smgate.v1.Group
+	5,  // 29: smgate.v1.PutGroupsResponse.results:type_name -> smgate.v1.GroupResult
+	4,  // 30: smgate.v1.ChangeMembersResponse.group:type_name -> smgate.v1.Group
+	6,  // 31: smgate.v1.DeleteGroupsResponse.results:type_name -> smgate.v1.DeleteResult
+	5,  // 32: smgate.v1.LookUpGroupsResponse.results:type_name -> smgate.v1.GroupResult
+	4,  // 33: smgate.v1.ListGroupsResponse.groups:type_name -> smgate.v1.Group
+	45, // 34: smgate.v1.WatchDirectoryResponse.changes:type_name -> smgate.v1.DirectoryChange
+	3,  // 35: smgate.v1.DirectoryChange.user:type_name -> smgate.v1.User
+	4,  // 36: smgate.v1.DirectoryChange.group:type_name -> smgate.v1.Group
+	10, // 37: smgate.v1.DirectoryService.PutUsers:input_type -> smgate.v1.PutUsersRequest
+	12, // 38: smgate.v1.DirectoryService.LookUpUsers:input_type -> smgate.v1.LookUpUsersRequest
+	14, // 39: smgate.v1.DirectoryService.ListUsers:input_type -> smgate.v1.ListUsersRequest
+	17, // 40: smgate.v1.DirectoryService.CreateInvitation:input_type -> smgate.v1.CreateInvitationRequest
+	19, // 41: smgate.v1.DirectoryService.RevokeDevice:input_type -> smgate.v1.RevokeDeviceRequest
+	21, // 42: smgate.v1.DirectoryService.RotateKeys:input_type -> smgate.v1.RotateKeysRequest
+	23, // 43: smgate.v1.DirectoryService.SuspendUsers:input_type -> smgate.v1.SuspendUsersRequest
+	25, // 44: smgate.v1.DirectoryService.ResumeUsers:input_type -> smgate.v1.ResumeUsersRequest
+	27, // 45: smgate.v1.DirectoryService.DeleteUsers:input_type -> smgate.v1.DeleteUsersRequest
+	29, // 46: smgate.v1.DirectoryService.SetArchive:input_type -> smgate.v1.SetArchiveRequest
+	31, // 47: smgate.v1.DirectoryService.LookUpArchives:input_type -> smgate.v1.LookUpArchivesRequest
+	33, // 48: smgate.v1.DirectoryService.PutGroups:input_type -> smgate.v1.PutGroupsRequest
+	35, // 49: smgate.v1.DirectoryService.ChangeMembers:input_type -> smgate.v1.ChangeMembersRequest
+	37, // 50: smgate.v1.DirectoryService.DeleteGroups:input_type -> smgate.v1.DeleteGroupsRequest
+	39, // 51: smgate.v1.DirectoryService.LookUpGroups:input_type -> smgate.v1.LookUpGroupsRequest
+	41, // 52: smgate.v1.DirectoryService.ListGroups:input_type -> smgate.v1.ListGroupsRequest
+	43, // 53: smgate.v1.DirectoryService.WatchDirectory:input_type -> smgate.v1.WatchDirectoryRequest
+	11, // 54: smgate.v1.DirectoryService.PutUsers:output_type -> smgate.v1.PutUsersResponse
+	13, // 55: smgate.v1.DirectoryService.LookUpUsers:output_type -> smgate.v1.LookUpUsersResponse
+	15, // 56: smgate.v1.DirectoryService.ListUsers:output_type -> smgate.v1.ListUsersResponse
+	18, // 57: smgate.v1.DirectoryService.CreateInvitation:output_type -> smgate.v1.CreateInvitationResponse
+	20, // 58: smgate.v1.DirectoryService.RevokeDevice:output_type -> smgate.v1.RevokeDeviceResponse
+	22, // 59: smgate.v1.DirectoryService.RotateKeys:output_type -> smgate.v1.RotateKeysResponse
+	24, // 60: smgate.v1.DirectoryService.SuspendUsers:output_type -> smgate.v1.SuspendUsersResponse
+	26, // 61: smgate.v1.DirectoryService.ResumeUsers:output_type -> smgate.v1.ResumeUsersResponse
+	28, // 62: smgate.v1.DirectoryService.DeleteUsers:output_type -> smgate.v1.DeleteUsersResponse
+	30, // 63: smgate.v1.DirectoryService.SetArchive:output_type -> smgate.v1.SetArchiveResponse
+	32, // 64: smgate.v1.DirectoryService.LookUpArchives:output_type -> smgate.v1.LookUpArchivesResponse
+	34, // 65: smgate.v1.DirectoryService.PutGroups:output_type -> smgate.v1.PutGroupsResponse
+	36, // 66: smgate.v1.DirectoryService.ChangeMembers:output_type -> smgate.v1.ChangeMembersResponse
+	38, // 67: smgate.v1.DirectoryService.DeleteGroups:output_type -> smgate.v1.DeleteGroupsResponse
+	40, // 68: smgate.v1.DirectoryService.LookUpGroups:output_type -> smgate.v1.LookUpGroupsResponse
+	42, // 69: smgate.v1.DirectoryService.ListGroups:output_type -> smgate.v1.ListGroupsResponse
+	44, // 70: smgate.v1.DirectoryService.WatchDirectory:output_type -> smgate.v1.WatchDirectoryResponse
+	54, // [54:71] is the sub-list for method output_type
+	37, // [37:54] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_smgate_v1_directory_proto_init() }
@@ -2827,7 +2908,7 @@ func file_smgate_v1_directory_proto_init() {
 		(*UserResult_User)(nil),
 		(*UserResult_Error)(nil),
 	}
-	file_smgate_v1_directory_proto_msgTypes[43].OneofWrappers = []any{
+	file_smgate_v1_directory_proto_msgTypes[44].OneofWrappers = []any{
 		(*DirectoryChange_User)(nil),
 		(*DirectoryChange_Group)(nil),
 		(*DirectoryChange_DeletedGroup)(nil),
@@ -2838,7 +2919,7 @@ func file_smgate_v1_directory_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_smgate_v1_directory_proto_rawDesc), len(file_smgate_v1_directory_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   44,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

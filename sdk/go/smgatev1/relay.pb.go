@@ -1580,8 +1580,12 @@ type Limits struct {
 	MessagesPerSecond uint64 `protobuf:"varint,12,opt,name=messages_per_second,json=messagesPerSecond,proto3" json:"messages_per_second,omitempty"`
 	// Bytes a second of those and of uploads, for the whole tenant. Zero means no limit.
 	BytesPerSecond uint64 `protobuf:"varint,13,opt,name=bytes_per_second,json=bytesPerSecond,proto3" json:"bytes_per_second,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The most users of the tenant, deleted ones included.
+	MaxUsers uint32 `protobuf:"varint,14,opt,name=max_users,json=maxUsers,proto3" json:"max_users,omitempty"`
+	// The most groups of the tenant.
+	MaxGroups     uint32 `protobuf:"varint,15,opt,name=max_groups,json=maxGroups,proto3" json:"max_groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Limits) Reset() {
@@ -1705,6 +1709,20 @@ func (x *Limits) GetBytesPerSecond() uint64 {
 	return 0
 }
 
+func (x *Limits) GetMaxUsers() uint32 {
+	if x != nil {
+		return x.MaxUsers
+	}
+	return 0
+}
+
+func (x *Limits) GetMaxGroups() uint32 {
+	if x != nil {
+		return x.MaxGroups
+	}
+	return 0
+}
+
 var File_smgate_v1_relay_proto protoreflect.FileDescriptor
 
 const file_smgate_v1_relay_proto_rawDesc = "" +
@@ -1805,7 +1823,7 @@ const file_smgate_v1_relay_proto_rawDesc = "" +
 	"\bmessages\x18\x02 \x01(\rR\bmessages\"\x12\n" +
 	"\x10GetLimitsRequest\">\n" +
 	"\x11GetLimitsResponse\x12)\n" +
-	"\x06limits\x18\x01 \x01(\v2\x11.smgate.v1.LimitsR\x06limits\"\xbc\x04\n" +
+	"\x06limits\x18\x01 \x01(\v2\x11.smgate.v1.LimitsR\x06limits\"\xf8\x04\n" +
 	"\x06Limits\x12$\n" +
 	"\x0emax_body_bytes\x18\x01 \x01(\rR\fmaxBodyBytes\x12&\n" +
 	"\x0fmax_batch_items\x18\x02 \x01(\rR\rmaxBatchItems\x12&\n" +
@@ -1821,7 +1839,10 @@ const file_smgate_v1_relay_proto_rawDesc = "" +
 	" \x01(\rR\tmaxWindow\x120\n" +
 	"\x14max_attachment_bytes\x18\v \x01(\x04R\x12maxAttachmentBytes\x12.\n" +
 	"\x13messages_per_second\x18\f \x01(\x04R\x11messagesPerSecond\x12(\n" +
-	"\x10bytes_per_second\x18\r \x01(\x04R\x0ebytesPerSecond*_\n" +
+	"\x10bytes_per_second\x18\r \x01(\x04R\x0ebytesPerSecond\x12\x1b\n" +
+	"\tmax_users\x18\x0e \x01(\rR\bmaxUsers\x12\x1d\n" +
+	"\n" +
+	"max_groups\x18\x0f \x01(\rR\tmaxGroups*_\n" +
 	"\n" +
 	"NoticeKind\x12\x1b\n" +
 	"\x17NOTICE_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
