@@ -52,9 +52,10 @@ for target; do
   mapfile -t commands < <(buildah inspect --type image "smgate:$target" | jq --raw-output \
     '.Docker.config | .Healthcheck.Test[1:] + .Entrypoint + .Cmd | .[]')
   container=$(buildah from --pull-never "smgate:$target")
-  # A network of its own, since the image's ports are fixed.
+  # A network of its own, since the image's ports are fixed. Invitations carry the host name.
   unshare --net --pid --fork --kill-child --mount-proc \
-    bash -c 'ip link set lo up && "$@" || exit' with_loopback "${buildah[@]}" run "$container" \
+    bash -c 'ip link set lo up && "$@" || exit' with_loopback \
+    "${buildah[@]}" run --hostname localhost "$container" \
     bash -euo pipefail -c "$(cat "$root/tests/package/checks.sh"; declare -f trial); trial \"\$@\"" \
     trial "${vendors[$target]}" "${commands[@]}"
   say "=== The $target image: passed"
