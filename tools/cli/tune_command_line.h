@@ -19,7 +19,8 @@ class TuneCommandLine {
         ->excludes("--json");
     positional(add_tuning(tune, "set", "Change settings, at once and for later starts",
                           " workers=8 batch_bytes=16MiB", set_settings),
-               "KEY=VALUE", tune_.settings, "As `show` lists them; the section may be left out");
+               "SETTING", tune_.settings,
+               "KEY=VALUE, as `show` lists them; the section is optional");
     positional(add_tuning(tune, "reset", "Go back to the file's values, or the defaults",
                           " workers", reset_settings),
                "KEY", tune_.settings, "The settings, or `all`");
