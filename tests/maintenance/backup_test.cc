@@ -247,6 +247,17 @@ TEST_F(Backups, KeepDeletesOldOnesAndTheAttachmentsThatOnlyTheyHad) {
   EXPECT_EQ(left[0]["master_key"], report({"master-key", "show"})["master_key"]);
 }
 
+TEST_F(Backups, OneOfADamagedStoreDisplacesNoGoodOne) {
+  send(Bytes(300'000, 'x'));
+  back_up();
+  stop();
+  const fs::path table = largest(store(), ".sst");
+  flip_byte(table, fs::file_size(table) / 2);
+  EXPECT_TRUE(
+      failed_saying(attempt({"backup", "--to", "backups", "--keep", "1"}), table.filename()));
+  EXPECT_TRUE(report({"verify", "--backup", "backups", "--id", "1"})["damage"].empty());
+}
+
 TEST_F(Backups, RefuseAFolderOrAStoreThatIsNotForThem) {
   write("notes", "mine");
   EXPECT_TRUE(failed_saying(attempt({"backup", "--to", "."}), "other files"));

@@ -63,13 +63,12 @@ Status back_up(const HostArguments& arguments) {
   const auto copy = [&](const RocksOptions& store) -> Status {
     SMGATE_TRY(check_destination(destination, store));
     SMGATE_ASSIGN(made, folder.add(store, show_mebibytes("Copying", bytes_in(store.folder))));
+    // The backup engine would copy a rotten table faithfully.
+    SMGATE_ASSIGN(const auto tables, gateway::damaged_tables_in(store));
+    made.damage.insert(made.damage.end(), tables.begin(), tables.end());
     return {};
   };
   SMGATE_TRY(with_still_store(host, copy));
-  // Only its time is read, so it matters not who owns it.
-  const Status noted =
-      write_private_file(host.data() / gateway::kLastBackupFile, {}, IfExists::kReplace);
-  if (!noted) tell("The gateway will not know of this backup. " + noted.error().message);
 
   ordered_json json = summary_of(made.backup);
   json["copied_bytes"] = made.copied_bytes;
@@ -83,9 +82,12 @@ Status back_up(const HostArguments& arguments) {
   for (const std::string& damage : made.damage) tell(damage);
   if (!made.damage.empty()) {
     return reason::kDamaged(
-        "The store is damaged, so no earlier backup was deleted. Run `smgate "
-        "verify`.");
+        "The store is damaged, so no earlier backup was deleted. Run `smgate verify`.");
   }
+  // Only its time is read, so it matters not who owns it.
+  const Status noted =
+      write_private_file(host.data() / gateway::kLastBackupFile, {}, IfExists::kReplace);
+  if (!noted) tell("The gateway will not know of this backup. " + noted.error().message);
   return arguments.keep != 0 ? folder.keep_newest(arguments.keep) : Status();
 }
 
