@@ -32,6 +32,7 @@ TIDY = "clang-tidy-19"
 CLANG = "clang++-19"
 SCAN = "clang-scan-deps-19"
 GCC_ONLY_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
+FINDING = re.compile(r"(?m)^(\S+):\d+:\d+: error: ")
 # readability-duplicate-include forgets what it has seen whenever a macro changes.
 SEPARATOR = "\n#undef SMGATE_NEXT_SOURCE\n"
 
@@ -175,6 +176,17 @@ def lint(units: list[Unit]) -> list[tuple[list[Unit], str | None]]:
     return [(units, findings)]
 
 
+def cleared(units: list[Unit], findings: str | None, inputs: dict[Unit, list[str]]) -> list[Unit]:
+    """Those that read no file with a finding. A compile error may hide findings anywhere."""
+    if findings is None:
+        return units
+    places = {(ROOT / name).resolve() for name in FINDING.findall(findings)}
+    read = {unit: {Path(os.path.normpath(name)) for name in inputs[unit]} for unit in units}
+    if not places or "[clang-diagnostic-" in findings or not places <= set().union(*read.values()):
+        return []
+    return [unit for unit in units if not places & read[unit]]
+
+
 def group(units: list[Unit]) -> list[list[Unit]]:
     """Largest first, so that the last to finish is a short one."""
     groups = defaultdict(list)
@@ -201,14 +213,13 @@ def main() -> int:
     counts = Counter(passed=0, cached=len(units) - len(stale), failed=0)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for linted, findings in itertools.chain.from_iterable(pool.map(lint, group(stale))):
-            counts["failed" if findings else "passed"] += len(linted)
-            if findings:
-                print(findings, end="", flush=True)
-                continue
+            passed = cleared(linted, findings, inputs)
+            counts.update(passed=len(passed), failed=len(linted) - len(passed))
+            print(findings or "", end="", flush=True)
             # A file that was edited during the run may not be the one that passed.
-            names = {name for unit in linted for name in inputs[unit]}
-            if all(hash_of(name) == hash_of.__wrapped__(name) for name in names):
-                for unit in linted:
+            for unit in passed:
+                ours = (name for name in inputs[unit] if name.startswith(str(ROOT)))
+                if all(hash_of(name) == hash_of.__wrapped__(name) for name in ours):
                     stamps[unit].touch()
     print(
         "clang-tidy: {passed} sources passed, {cached} had passed before, "

@@ -49,6 +49,7 @@ class TidyTest(unittest.TestCase):
     def test_places_a_main_file_finding_in_its_own_source(self):
         self.write("base/b.cc", '#include "base/shared.h"\nusing lib::answer;\n')
         self.expect(1, r"base/b.cc:2:.*misc-unused-using-decls")
+        self.expect(1, r"(?s)base/b.cc:2:.*0 sources passed, 1 had passed before, and 1 failed")
 
     def test_reports_a_clash_only_between_sources_that_are_batched(self):
         for name in "ab":
