@@ -86,6 +86,7 @@ Result<Reply> RoundWriter::transact(std::vector<Command> commands) {
   const size_t before_exec = commands.size() - 1;
   const uint32_t asked = required_();
   if (asked > 0) commands.push_back(wait_for(asked, kFirstWait));
+  commands.push_back({"PING"});
   SMGATE_TRY(connection_->send(commands));
 
   // Kvrocks holds back all the replies until WAIT has one too.
@@ -100,26 +101,39 @@ Result<Reply> RoundWriter::transact(std::vector<Command> commands) {
   }
   if (results[0].items.empty()) return history_lost(session_->address());
   // A transaction that cannot be written may be answered as if it had been, with an error after it.
-  if (asked == 0) SMGATE_TRY(connection_->ask({"PING"}));
-  if (asked > 0) SMGATE_TRY(await_replicas(asked, deadline));
+  if (asked == 0) SMGATE_TRY(connection_->receive());
+  if (asked > 0) SMGATE_TRY(await_replicas(deadline));
   return std::move(results.items[0]);
 }
 
 // In several short waits, since the number that is required may fall meanwhile.
-Status RoundWriter::await_replicas(uint32_t asked, Instant deadline) {
+Status RoundWriter::await_replicas(Instant deadline) {
   for (Duration time = kFirstWait;;) {
-    SMGATE_ASSIGN(const Reply confirmed, receive_nudging(deadline));
-    asked = required_();
-    if (confirmed.number >= asked) return {};
+    SMGATE_ASSIGN(const int64_t confirmed, receive_count(deadline));
+    const uint32_t asked = required_();
+    if (confirmed >= asked) return {};
     const auto left = std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now());
     if (left <= Duration()) {
       return reason::kStoreFailed(session_->address().to_string() + " has " +
-                                  std::to_string(confirmed.number) + " of the " +
-                                  std::to_string(asked) + " replicas that must confirm a write.");
+                                  std::to_string(confirmed) + " of the " + std::to_string(asked) +
+                                  " replicas that must confirm a write.");
     }
     time = std::min(2 * time, kLongestWait);
-    SMGATE_TRY(connection_->send(std::array{wait_for(asked, std::min(time, left))}));
+    SMGATE_TRY(
+        connection_->send(std::array{wait_for(asked, std::min(time, left)), Command{"PING"}}));
   }
+}
+
+// Kvrocks 2.14 may answer one WAIT twice. So each is followed by a PING, and of the answers before
+// that one's the least counts: none is left over to be taken for a later round's.
+Result<int64_t> RoundWriter::receive_count(Instant deadline) {
+  SMGATE_ASSIGN(Reply reply, receive_nudging(deadline));
+  int64_t least = reply.number;
+  while (reply.kind == Reply::kNumber) {
+    least = std::min(least, reply.number);
+    SMGATE_ASSIGN(reply, receive_nudging(deadline));
+  }
+  return least;
 }
 
 // Kvrocks 2.14 asks replicas to confirm only as it sends them a write. A WAIT that comes just after

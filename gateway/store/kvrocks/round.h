@@ -54,8 +54,9 @@ class RoundWriter {
 
   Result<Reply> transact(std::vector<Command> commands);
   Result<Reply> receive_nudging(Instant deadline);
-  /// Takes the answer to a WAIT for `asked` replicas, and asks again until there are enough.
-  Status await_replicas(uint32_t asked, Instant deadline);
+  Result<int64_t> receive_count(Instant deadline);
+  /// Takes the answer to a WAIT, and asks again until there are enough.
+  Status await_replicas(Instant deadline);
 
   std::shared_ptr<Session> session_;
   Duration timeout_;

@@ -130,9 +130,11 @@ TEST_F(KvrocksSafety, APrimaryThatLacksAcceptedMailIsRefusedByEveryGateway) {
   EXPECT_THAT(refusal_to_open(reason::kDamaged), HasSubstr("lacks writes"));
 
   // As docs/kvrocks.md has it.
-  store.reset();
+  const uint64_t epoch = std::exchange(store, nullptr)->mail().epoch();
   must(primary.ask({"HDEL", "smgate:group", "lost"}));
+  must(primary.ask({"HSET", "smgate:group", "epoch", "8 bytes!"}));
   store = open();
+  EXPECT_NE(store->mail().epoch(), epoch);
   now += std::chrono::seconds(1);
   EXPECT_GT(submit(letter(3, "later", {kAnn})).first_sequence, lost);
   EXPECT_EQ(bodies(kAnn), (Texts{"both have it", "later"}));
