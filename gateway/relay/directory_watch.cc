@@ -7,7 +7,7 @@
 namespace smgate::gateway {
 namespace {
 
-/// A page ends with the change that reaches this.
+/// A page ends with the change that reaches this, or fills the stream's buffer.
 constexpr size_t kChangePageBytes = 256 * kKiB;
 /// What a queued response costs beside its bytes.
 constexpr size_t kChangePageOverhead = 256;
@@ -61,7 +61,7 @@ bool DirectoryWatch::send_page() {
     }
     bytes += change.ByteSizeLong();
     *response.add_changes() = std::move(change);
-    return bytes < kChangePageBytes;
+    return bytes < std::min(kChangePageBytes, room());
   });
   if (cursor_->is_behind(now)) {
     abort(reason::kDirectoryChanged(
