@@ -40,8 +40,8 @@ new_root() {
   if [[ ! -d $bare ]]; then
     say "Making a bare Debian $1, in $bare"
     unshare --mount debootstrap --variant=minbase "${suites[$1]}" "$scratch/bare" >/dev/null
-    echo "deb http://deb.debian.org/debian-security ${suites[$1]}-security main" \
-      >>"$scratch/bare/etc/apt/sources.list"
+    # Security updates, from beside the mirror that debootstrap chose.
+    sed -i -E 'p; s/^deb (\S+) (\S+)/deb \1-security \2-security/' "$scratch/bare/etc/apt/sources.list"
     rm -f "$scratch"/bare/var/cache/apt/archives/*.deb "$scratch"/bare/var/lib/apt/lists/*_*
     mv -T "$scratch/bare" "$bare"
   fi
