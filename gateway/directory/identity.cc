@@ -90,7 +90,7 @@ v1::Contact Identity::contact(bool spread) const {
   add(neighbours_.up);
   if (spread && addresses.size() > own) {
     const auto first = static_cast<int>(random_u64() % static_cast<uint64_t>(addresses.size()));
-    std::rotate(addresses.begin(), addresses.begin() + first, addresses.end());
+    std::ranges::rotate(addresses, addresses.begin() + first);
   }
   add(neighbours_.down);
   return contact;

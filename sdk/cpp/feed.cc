@@ -40,11 +40,10 @@ struct Feed::State {
   Status note_settled(v1::SubscribeResponse& response) {
     // After a restore that mail comes again, under a new position, so nothing is amiss.
     auto& failures = *response.mutable_ack_failures();
-    failures.erase(std::remove_if(failures.begin(), failures.end(),
-                                  [](const v1::AckFailure& failure) {
-                                    return failure.error().reason() == reason::kWrongEpoch.name;
-                                  }),
-                   failures.end());
+    const auto outdated = std::ranges::remove_if(failures, [](const v1::AckFailure& failure) {
+      return failure.error().reason() == reason::kWrongEpoch.name;
+    });
+    failures.erase(outdated.begin(), failures.end());
     for (const v1::AckFailure& failure : response.ack_failures()) {
       const Error error = envelope::from_proto(failure.error());
       if (internal::is_transient(error)) return error;

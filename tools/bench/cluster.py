@@ -19,6 +19,7 @@ Row = list[str]
 # Replicas and Sentinels.
 STORES = {"Embedded": None, "Kvrocks alone": (0, 0), "Kvrocks, two replicas": (2, 3)}
 STEADY_RATE = 1000
+STEADY_SECONDS = 5
 COST_HEADER = [
     "Store",
     "Envelopes a second",
@@ -79,7 +80,8 @@ def _gateway(servers: tuple[int, int] | None) -> Iterator[Path]:
 def _figures(servers: tuple[int, int] | None) -> tuple[float, float, float, float]:
     with _gateway(servers) as data:
         load = [BUILD / "smgate", "load", "--json", f"--gateway={data}"]
-        steady = json.loads(_output_of(*map(str, load), f"--rate={STEADY_RATE}"))
+        paced = [f"--rate={STEADY_RATE}", f"--messages={STEADY_RATE * STEADY_SECONDS}"]
+        steady = json.loads(_output_of(*map(str, load), *paced))
         flat_out = json.loads(_output_of(*map(str, load)))
     per_cpu_second = flat_out["delivered"] / flat_out["gateway_cpu_seconds"]
     return flat_out["envelopes_per_second"], per_cpu_second, steady["p50_ms"], steady["p99_ms"]
