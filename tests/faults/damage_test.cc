@@ -41,6 +41,7 @@ class DamagedStore : public gateway::StoreFixture, public testing::Test {
   /// Each in a bundle of its own, and so in a block of its own.
   std::vector<gateway::Sequence> fill() {
     std::vector<gateway::Sequence> sequences;
+    sequences.reserve(kLetters);
     for (uint64_t id = 0; id < kLetters; ++id) {
       sequences.push_back(submit(letter(id, body(id), {kAnn, kBo})).first_sequence);
     }
@@ -88,6 +89,7 @@ class DamagedStore : public gateway::StoreFixture, public testing::Test {
   void put_records(gateway::TenantId tenant, char filling, uint64_t count = 200,
                    uint64_t step = 1) {
     std::vector<gateway::RecordChange> changes;
+    changes.reserve(count);
     for (uint64_t i = 0; i < count; ++i) {
       changes.push_back({gateway::RecordKind::kUser, i * step, Bytes(500, filling)});
     }
@@ -158,6 +160,7 @@ TEST_F(DamagedStore, TakesMailWhoseIdsWereInADamagedBlockAndRemembersTheRest) {
   fill();
   damage("ids");
   std::vector<gateway::Submission> again;
+  again.reserve(kLetters);
   for (uint64_t id = 0; id < kLetters; ++id) again.push_back(letter(id, body(id), {kAnn, kBo}));
   const auto duplicates = [&] {
     return static_cast<uint64_t>(std::ranges::count(
