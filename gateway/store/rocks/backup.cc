@@ -8,6 +8,7 @@
 #include "gateway/store/rocks/database.h"
 #include "gateway/store/rocks/inspection.h"
 #include "gateway/store/rocks/keys.h"
+#include "gateway/store/rocks/still_database.h"
 
 namespace smgate::gateway {
 namespace {
@@ -107,6 +108,12 @@ class AttachmentCopier {
   const OnProgress& progress_;
 };
 
+Status check_last_write(const RocksOptions& copy, rocksdb::SequenceNumber expected) {
+  SMGATE_ASSIGN(const auto database, rocks::Database::open(copy));
+  if (database->db().GetLatestSequenceNumber() == expected) return {};
+  return kBackupFailed("It lacked the store's last writes.");
+}
+
 Status draw_new_epoch(const fs::path& store) {
   SMGATE_ASSIGN(const auto database, rocks::Database::open({store}));
   rocksdb::WriteOptions synced;
@@ -158,8 +165,15 @@ Result<NewBackup> BackupFolder::add(const RocksOptions& store, const OnProgress&
   rocksdb::CreateBackupOptions options;
   options.progress_callback = [&] { progress(bytes += kCopyStepBytes); };
   rocksdb::BackupID id = 0;
-  SMGATE_TRY(
-      copied(engine->CreateNewBackupWithMetadata(options, &database->db(), wrapped_key, &id)));
+  rocks::StillDatabase still(database->db());
+  SMGATE_TRY(copied(engine->CreateNewBackupWithMetadata(options, &still, wrapped_key, &id)));
+  const Status whole = open_in_place(id, [&](const RocksOptions& copy) {
+    return check_last_write(copy, still.GetLatestSequenceNumber());
+  });
+  if (!whole) {
+    SMGATE_TRY(copied(engine->DeleteBackup(id)));
+    return kBackupFailed("The copy was not whole, and has been removed. " + whole.error().message);
+  }
   rocksdb::BackupInfo info;
   SMGATE_TRY(copied(engine->GetBackupInfo(id, &info)));
   return NewBackup{backup_of(info),
