@@ -93,6 +93,7 @@ inline constexpr Reason kNoTuneResult{Code::kFailedPrecondition, "NO_TUNE_RESULT
 inline constexpr Reason kWrongMasterKey{Code::kFailedPrecondition, "WRONG_MASTER_KEY"};
 inline constexpr Reason kTlsError{Code::kFailedPrecondition, "TLS_ERROR"};
 inline constexpr Reason kCannotSnapshot{Code::kFailedPrecondition, "CANNOT_SNAPSHOT"};
+inline constexpr Reason kFileError{Code::kFailedPrecondition, "FILE_ERROR"};
 
 // The gateway.
 inline constexpr Reason kOutcomeUnknown{Code::kUnavailable, "OUTCOME_UNKNOWN"};

@@ -43,12 +43,16 @@ endfunction()
 smgate_export(engine smgate_engine smgate_base)
 smgate_export(sdk smgate_sdk smgate_sdk_proto smgate_envelope smgate_proto)
 
-# Each folder's own headers are its API. Those in the folders below it are not.
-foreach(folder base engine sdk/cpp)
-  file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
+# What these headers declare is kept in every later release.
+function(smgate_publish folder)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.h" OUTPUT_VARIABLE headers)
   install(FILES ${headers} DESTINATION include/smgate/${folder} COMPONENT dev)
-endforeach()
-install(FILES envelope/types.h DESTINATION include/smgate/envelope COMPONENT dev)
+endfunction()
+smgate_publish(base bytes clock encoding random reasons result secret)
+smgate_publish(engine engine integrity jobs types)
+smgate_publish(envelope types)
+smgate_publish(sdk/cpp attachments backend changes connection credential crypto device directory
+               errors feed message operator outbox)
 install(DIRECTORY ${SMGATE_GENERATED_DIR}/smgate DESTINATION include/smgate COMPONENT dev
         FILES_MATCHING PATTERN *.pb.h PATTERN *.grpc.pb.h EXCLUDE)
 

@@ -47,18 +47,10 @@ class Engine {
   /// The devices behind `check` and what they have done, or why there are none, for people to read.
   std::string gpu_description() const;
   GpuState gpu_state() const;
-  /// How many public keys have a table now.
-  size_t key_tables() const;
 
   /// Changes those options, here and in every copy, while batches run. It may take as long as a
   /// device's tests, and changes nothing if it fails. One caller at a time.
   Status retune(size_t key_table_bytes, const GpuTuning& gpu) const;
-  /// An engine on the same kernels and devices, but with key tables and a tuning of its own. The
-  /// number of streams is not a fork's to change.
-  Engine fork(size_t key_table_bytes) const;
-
-  /// A copy that tells `handler` of the faults that its own calls meet.
-  Engine reporting_to(GpuFaultHandler handler) const;
 
   void digest(std::span<DigestJob> jobs) const;
   void mac(std::span<MacJob> jobs) const;
@@ -81,6 +73,16 @@ class Engine {
   Mac mac(ByteView key, ByteView message) const;
   KeyPair generate_key() const;
   bool is_on_curve(const PublicKey& key) const;
+
+  // These three are for smgate's own gateway, and may change in any release.
+
+  /// How many public keys have a table now.
+  size_t key_tables() const;
+  /// An engine on the same kernels and devices, but with key tables and a tuning of its own. The
+  /// number of streams is not a fork's to change.
+  Engine fork(size_t key_table_bytes) const;
+  /// A copy that tells `handler` of the faults that its own calls meet.
+  Engine reporting_to(GpuFaultHandler handler) const;
 
  private:
   struct State;

@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 
+#include "base/search.h"
 #include "formats/csv.h"
 #include "formats/keys.h"
 #include "formats/text.h"
@@ -38,7 +39,7 @@ std::string folded(std::string_view text) {
   std::string word;
   for (const char c : text) {
     if (std::string_view(" \t\n_-*#").find(c) != std::string_view::npos) continue;
-    word += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    word += lower_case(c);
   }
   for (const std::string_view space : {"\u00a0", "\u3000"}) {
     for (size_t at = 0; (at = word.find(space, at)) != word.npos;) word.erase(at, space.size());

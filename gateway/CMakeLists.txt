@@ -8,6 +8,8 @@ find_package(tomlplusplus CONFIG REQUIRED)
 
 smgate_proto_library(smgate_records ROOT ${PROJECT_SOURCE_DIR} FILES gateway/directory/records.proto)
 smgate_proto_library(smgate_news ROOT ${PROJECT_SOURCE_DIR} FILES gateway/cluster/news.proto)
+smgate_proto_library(smgate_saved ROOT ${PROJECT_SOURCE_DIR} FILES gateway/tuning/saved.proto)
+target_link_libraries(smgate_saved PUBLIC smgate_proto)
 
 # The core: everything but gRPC, so that it builds quickly and runs under ThreadSanitizer.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc audit/*.cc batcher/*.cc
@@ -15,11 +17,11 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc audit/*.
      scrub/*.cc store/*.cc telemetry/*.cc)
 file(GLOB tuning CONFIGURE_DEPENDS tuning/*.cc)
 list(APPEND sources ${tuning} app/scratch_gateway.cc)
-add_library(smgate_core STATIC ${sources} app/certificates.cc app/core.cc app/data_folder.cc
+add_library(smgate_core STATIC ${sources} allocator.cc app/certificates.cc app/core.cc app/data_folder.cc
             app/maintenance.cc app/start_up.cc app/systemd.cc app/tls.cc app/vitals.cc app/x509.cc)
 target_link_libraries(
   smgate_core
-  PUBLIC smgate_envelope smgate_formats Threads::Threads
+  PUBLIC smgate_envelope smgate_formats smgate_saved Threads::Threads
   PRIVATE smgate_news smgate_records OpenSSL::Crypto prometheus-cpp::core RocksDB::rocksdb-shared spdlog::spdlog
           tomlplusplus::tomlplusplus)
 

@@ -6,3 +6,6 @@ lint:
   except:
     - COMMENT_ENUM_VALUE
     - COMMENT_ONEOF
+breaking:
+  use:
+    - FILE

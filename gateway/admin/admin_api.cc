@@ -74,7 +74,6 @@ class Dispatcher final : public AdminApi {
   Result<std::string> set_up_code() override { return accounts_.set_up_code(); }
 
   void drain() override { stop_.request_stop(); }
-  bool is_draining() const override { return stop_.stop_requested(); }
 
   void close() override {
     drain();

@@ -48,7 +48,6 @@ class AdminApi {
 
   /// Asks long calls to stop.
   virtual void drain() = 0;
-  virtual bool is_draining() const = 0;
   /// Refuses every later call, and waits until the rest have been answered.
   virtual void close() = 0;
 };

@@ -43,7 +43,6 @@ struct Actor {
   std::stop_token stop{};  ///< Stopped when the gateway drains. Long work must heed it.
 
   bool is_operator() const { return (roles & kOperatorOnly) != 0; }
-  bool is_stranger() const { return roles == kAnyone; }
   /// NOT_ALLOWED unless it holds one of these.
   Status require(Roles any_of) const;
 };

@@ -91,6 +91,7 @@ Services Core::services() {
 void Core::watch() {
   logins_.end_overdue(std::chrono::steady_clock::now());
   relay_.watch();
+  for (const auto& [fault, line] : store_->take_incidents()) counters_.fault(fault, line);
   monitor_.sample();
 }
 

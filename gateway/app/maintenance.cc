@@ -1,11 +1,10 @@
 #include "gateway/app/maintenance.h"
 
-#include <google/protobuf/util/json_util.h>
 #include <sys/stat.h>
 
-#include <condition_variable>
-
 #include "base/file.h"
+#include "base/sleep.h"
+#include "envelope/json_file.h"
 #include "gateway/app/data_folder.h"
 #include "gateway/app/serve.h"
 #include "gateway/store/store_files.h"
@@ -135,28 +134,18 @@ Status Maintenance::update_operator_file() {
   credential.set_token(parts_.identity.operator_token());
   if (!credential.has_contact() || credential.token() == published_.token()) return {};
 
-  google::protobuf::util::JsonPrintOptions style;
-  style.add_whitespace = true;
-  style.preserve_proto_field_names = true;
-  std::string json;
-  if (!google::protobuf::util::MessageToJsonString(credential, &json, style).ok()) {
-    return kFileError("Cannot write the operator's credential as JSON.");
-  }
-  SMGATE_TRY(write_private_file(data() / kOperatorFile, json, IfExists::kReplace));
+  SMGATE_TRY(envelope::write_json_file(data() / kOperatorFile, credential, IfExists::kReplace));
   published_ = std::move(credential);
   return {};
 }
 
 void Maintenance::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
   while (!stop.stop_requested()) {
     context_.counters.last_backup_at_ms = modified_at_ms(data() / kLastBackupFile);
     for (const Status& chore : {remove_abandoned_snapshot(), update_operator_file()}) {
       if (!chore) context_.counters.fault("upkeep_failed", chore.error().message);
     }
-    wake.wait_for(lock, stop, kBetweenChores, [] { return false; });
+    sleep_for(stop, kBetweenChores);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/sleep.h"
 #include "gateway/app/admin_listener.h"
 #include "gateway/app/data_folder.h"
 #include "gateway/app/maintenance.h"
@@ -85,14 +86,11 @@ class Listeners {
 
 /// On a thread of its own, since a long sweep must not hold up the watch.
 void sweep_until(const std::stop_token& stop, Retention& retention) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
   for (auto last = SteadyClock::now(); !stop.stop_requested();) {
     const auto now = SteadyClock::now();
     retention.enforce(std::chrono::ceil<std::chrono::milliseconds>(now - std::exchange(last, now)),
                       stop);
-    wake.wait_for(lock, stop, kSweepInterval, [] { return false; });
+    sleep_for(stop, kSweepInterval);
   }
 }
 

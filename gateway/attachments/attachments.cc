@@ -1,7 +1,7 @@
 #include "gateway/attachments/attachments.h"
 
 #include "envelope/header.h"
-#include "gateway/attachments/allocator.h"
+#include "gateway/allocator.h"
 #include "gateway/refusals.h"
 
 namespace smgate::gateway {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "gateway/attachments/chunks.h"
-#include "gateway/attachments/transfer_budget.h"
 #include "gateway/batcher/batcher.h"
 #include "gateway/batcher/blocking_pool.h"
+#include "gateway/batcher/transfer_budget.h"
 #include "gateway/directory/access.h"
 
 namespace smgate::gateway {

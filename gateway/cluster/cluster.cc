@@ -1,7 +1,6 @@
 #include "gateway/cluster/cluster.h"
 
-#include <condition_variable>
-
+#include "base/sleep.h"
 #include "gateway/cluster/news.pb.h"
 #include "gateway/relay/bulletin.h"
 
@@ -62,15 +61,12 @@ void Cluster::introduce() const {
 }
 
 void Cluster::beat(const std::stop_token& stop, const std::string& group) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
   while (!stop.stop_requested()) {
     const Instant next = instant_now() + kPulseInterval;
     if (const Status beaten = pulse(group); !beaten) {
       context_.counters.fault("pulse_failed", beaten.error().message);
     }
-    wake.wait_until(lock, stop, next, [] { return false; });
+    sleep_until(stop, next);
   }
 }
 

@@ -13,6 +13,7 @@
 namespace smgate::gateway {
 
 inline constexpr Reason kBadConfig{Code::kInvalidArgument, "BAD_CONFIG"};
+inline constexpr Reason kCannotListen{Code::kFailedPrecondition, "CANNOT_LISTEN"};
 
 inline constexpr uint64_t kKiB = 1024;
 inline constexpr uint64_t kMiB = 1024 * kKiB;
@@ -64,7 +65,7 @@ struct Config {
 
   struct Engine {
     uint64_t workers = 0;
-    uint64_t batch_items = 256;
+    uint64_t batch_items = 64;
     uint64_t batch_bytes = 8 * kMiB;
     uint64_t key_table_bytes = 64 * kMiB;
     smgate::engine::GpuUse gpu = smgate::engine::GpuUse::kAuto;

@@ -3,7 +3,6 @@
 #include "gateway/batcher/batcher.h"
 #include "gateway/custody/crypto_jobs.h"
 #include "gateway/custody/drafts.h"
-#include "gateway/directory/registrar.h"
 #include "gateway/directory/response_room.h"
 #include "gateway/refusals.h"
 

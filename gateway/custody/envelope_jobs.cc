@@ -77,7 +77,9 @@ void open_for_callers(const Context& context, std::span<const Job> jobs, Check c
     envelope::OpenJob& opened = opens[i];
     if (opened.status) {
       const v1::Role role = envelope::role_of(*opened.header, opened.reader->user());
-      give(*passed[i].job->result, take_message(opened, role), opened.body_key);
+      v1::OpenedMessage message;
+      take_message(opened, role, message);
+      give(*passed[i].job->result, std::move(message), opened.body_key);
     } else {
       passed[i].job->refuse(opened.status.error());
     }

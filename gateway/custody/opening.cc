@@ -24,15 +24,13 @@ void refuse(const Context& context, const OpeningJob& job) {
 
 }  // namespace
 
-v1::OpenedMessage take_message(envelope::OpenJob& opened, v1::Role role) {
-  v1::OpenedMessage message;
+void take_message(envelope::OpenJob& opened, v1::Role role, v1::OpenedMessage& message) {
   *message.mutable_header() = *opened.header;
   message.set_plaintext(std::move(opened.message));
   for (v1::Attachment& file : opened.attachments) *message.add_attachments() = std::move(file);
   if (opened.header->receipt_wanted() && role == v1::ROLE_RECIPIENT) {
     message.set_receipt(opened.receipt.copy());
   }
-  return message;
 }
 
 void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
@@ -57,7 +55,7 @@ void open_deliveries(const Context& context, std::span<const OpeningJob> jobs) {
   for (size_t i = 0; i < opens.size(); ++i) {
     v1::Delivery& delivery = *keyed[i]->delivery;
     if (opens[i].status) {
-      *delivery.mutable_opened() = take_message(opens[i], delivery.role());
+      take_message(opens[i], delivery.role(), *delivery.mutable_opened());
     } else {
       refuse(context, *keyed[i]);
     }

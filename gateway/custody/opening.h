@@ -22,6 +22,6 @@ struct OpeningJob {
 void open_deliveries(const Context& context, std::span<const OpeningJob> jobs);
 
 /// Moves out what an envelope that has passed every check gives a reader in that role.
-v1::OpenedMessage take_message(envelope::OpenJob& opened, v1::Role role);
+void take_message(envelope::OpenJob& opened, v1::Role role, v1::OpenedMessage& message);
 
 }  // namespace smgate::gateway

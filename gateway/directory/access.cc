@@ -3,6 +3,7 @@
 #include "base/byte_io.h"
 #include "base/encoding.h"
 #include "base/reasons.h"
+#include "base/search.h"
 #include "envelope/header.h"
 
 namespace smgate::gateway {
@@ -101,6 +102,12 @@ Error suspended(const std::string& user) {
                             "\" is suspended; ask an administrator to resume it.");
 }
 
+std::string_view bearer_token(std::string_view authorization) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const bool is_bearer = mentions(authorization.substr(0, kScheme.size()), kScheme);
+  return is_bearer ? authorization.substr(kScheme.size()) : "";
+}
+
 v1::Session Access::open_session(const Tenant& tenant, const Device& device) const {
   v1::Session session;
   session.set_expires_at_ms(to_unix_ms(context_.now() + context_.config.server.session_lifetime));
@@ -155,8 +162,8 @@ Result<Caller> Access::authenticate(std::string_view token) const {
   return caller;
 }
 
-Result<Caller> Access::authenticate_operator(std::string_view token) const {
-  if (equal_in_constant_time(token, identity_.operator_token())) return Caller();
+Status Access::authenticate_operator(std::string_view token) const {
+  if (equal_in_constant_time(token, identity_.operator_token())) return {};
   return bad_token(token, "the token in the data folder's operator.json");
 }
 

@@ -13,7 +13,6 @@ struct Caller {
   GrantRef grant;
   Time expires_at = Time::max();
 
-  bool is_operator() const { return !device && !grant; }
   /// Tells one caller of a tenant from another.
   uint64_t subject() const;
 
@@ -42,6 +41,9 @@ struct Caller {
 Error not_covered();
 Error suspended(const std::string& user);
 
+/// What follows "Bearer " in an `authorization` header. Empty if it has another form.
+std::string_view bearer_token(std::string_view authorization);
+
 /// Issues tokens and recognises them. Thread-safe.
 ///
 /// A token is its own claims under a MAC by the tenant's key, so a login writes nothing. Revocation
@@ -57,8 +59,7 @@ class Access {
   /// For a device's or a backend's token. Before it refuses one that another gateway may just have
   /// issued, it asks the shared store.
   Result<Caller> authenticate(std::string_view token) const;
-  /// The caller has no tenant.
-  Result<Caller> authenticate_operator(std::string_view token) const;
+  Status authenticate_operator(std::string_view token) const;
 
  private:
   struct Claims;

@@ -24,12 +24,11 @@ Status Tenant::catch_up() {
   // Asked without the turn, so that finding nothing new keeps nobody waiting.
   SMGATE_ASSIGN(const RecordDelta delta, vault_.look_ahead());
   if (delta.version <= vault_.version()) return {};
-  {
-    const Turns::Turn turn = turns_.wait();
-    SMGATE_TRY(vault_.absorb(delta));
-  }
-  announce_revocation();
-  return {};
+  Turns::Turn turn = turns_.wait();
+  Status absorbed = vault_.absorb(delta);
+  turn.reset();
+  announce_revocation();  // Even a failure may have taken in some of the changes.
+  return absorbed;
 }
 
 Result<Mark> Tenant::confirm() {

@@ -32,15 +32,10 @@ Directory::Directory(Vault& vault) : vault_(vault) {
 }
 
 Status Directory::load() {
-  std::vector<User> unnumbered;  // Stored before there were revisions.
   SMGATE_TRY(vault_.load(RecordKind::kUser, [&](uint64_t id, ByteView bytes) -> Status {
     SMGATE_ASSIGN(User user, User::from_record(id, bytes));
     const std::unique_lock lock(mutex_);
-    if (user.revision == 0) {
-      unnumbered.push_back(std::move(user));
-    } else {
-      install(std::make_shared<const User>(std::move(user)));
-    }
+    install(std::make_shared<const User>(std::move(user)));
     return {};
   }));
   SMGATE_TRY(vault_.load(RecordKind::kGroup, [&](uint64_t id, ByteView bytes) -> Status {
@@ -50,7 +45,7 @@ Status Directory::load() {
     revisions_.horizon = std::max(revisions_.horizon, record.horizon());
     return {};
   }));
-  return save(std::move(unnumbered));
+  return {};
 }
 
 Status Directory::save(std::vector<User> users, std::vector<Group> groups) {

@@ -54,16 +54,10 @@ Status Identity::replace_operator_token(Vault& deployment) {
     Bytes bytes = record.SerializeAsString();
     wipe(*record.mutable_private_key());
     SMGATE_TRY(deployment.write({RecordKind::kIdentity, kIdentityRecord, std::move(bytes)}));
-    return refresh(deployment);
+    const std::scoped_lock lock(mutex_);
+    operator_token_ = record.operator_token();
+    return {};
   });
-}
-
-Status Identity::refresh(Vault& deployment) {
-  SMGATE_ASSIGN(auto record, stored_identity(deployment));
-  wipe(*record.mutable_private_key());
-  const std::scoped_lock lock(mutex_);
-  operator_token_ = record.operator_token();
-  return {};
 }
 
 std::shared_ptr<const Identity::Front> Identity::front() const {

@@ -29,8 +29,6 @@ class Identity {
   std::string operator_token() const;
   /// Blocks until the new one is on disk.
   Status replace_operator_token(Vault& deployment);
-  /// Takes up the operator's token as it is stored, which another gateway may have replaced.
-  Status refresh(Vault& deployment);
 
   std::shared_ptr<const Front> front() const;
   /// Fills in the contact's key.

@@ -17,13 +17,6 @@ constexpr size_t kCodeSize = 16;
 
 }  // namespace
 
-Status check_item_count(const Config& config, int count) {
-  if (static_cast<uint64_t>(count) <= config.limits.max_batch_items) return {};
-  return reason::kTooLarge("The request lists " + std::to_string(count) +
-                           " items, and the limit is " +
-                           std::to_string(config.limits.max_batch_items) + "; split it.");
-}
-
 Result<User> copy_of_user(const Tenant& tenant, std::string_view id) {
   SMGATE_ASSIGN(const UserRef user, tenant.directory().living_user(id));
   return *user;

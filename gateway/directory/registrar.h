@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gateway/directory/access.h"
+#include "gateway/refusals.h"
 
 namespace smgate::gateway {
 
@@ -52,9 +53,6 @@ class Registrar {
   const Context& context_;
   const Identity& identity_;
 };
-
-/// TOO_LARGE if a request lists more than the limit.
-Status check_item_count(const Config& config, int count);
 
 /// A user that has not been deleted, to change and save.
 Result<User> copy_of_user(const Tenant& tenant, std::string_view id);

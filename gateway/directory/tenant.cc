@@ -301,10 +301,10 @@ Result<TenantRef> Tenants::fetch(TenantId id) const {
   return find(id);
 }
 
-std::vector<TenantRef> Tenants::list_after(std::string_view name, size_t count) const {
+std::vector<TenantRef> Tenants::list_after(std::string_view name) const {
   std::vector<TenantRef> page;
   const std::shared_lock lock(mutex_);
-  for (auto at = by_name_.upper_bound(name); at != by_name_.end() && page.size() < count; ++at) {
+  for (auto at = by_name_.upper_bound(name); at != by_name_.end(); ++at) {
     page.push_back(at->second);
   }
   return page;

@@ -160,7 +160,7 @@ class Tenants {
   Result<TenantRef> fetch(TenantId id) const;
   /// Takes in the other gateways' changes to the list. Blocks.
   Status catch_up() const { return deployment_.catch_up(); }
-  std::vector<TenantRef> list_after(std::string_view name, size_t count = SIZE_MAX) const;
+  std::vector<TenantRef> list_after(std::string_view name) const;
 
  private:
   Status save(TenantId id, const v1::Tenant& settings, const DataKey& data_key);

@@ -5,6 +5,8 @@
 #include "base/encoding.h"
 #include "base/reasons.h"
 #include "base/search.h"
+#include "envelope/errors.h"
+#include "gateway/directory/access.h"
 #include "smgate/v1/access.pb.h"
 #include "smgate/v1/common.pb.h"
 
@@ -52,12 +54,7 @@ Response json_response(unsigned status, const Method::Message& message) {
 }
 
 Response error_response(const Error& error) {
-  v1::Error body;
-  body.set_code(static_cast<int>(error.code));
-  body.set_reason(error.reason);
-  body.set_message(error.message);
-  body.set_retry_after_ms(static_cast<uint32_t>(error.retry_after.count()));
-  Response response = json_response(status_for(error.code), body);
+  Response response = json_response(status_for(error.code), envelope::to_proto(error));
   if (error.retry_after.count() > 0) {
     response.headers["Retry-After"] =
         std::to_string(std::chrono::ceil<std::chrono::seconds>(error.retry_after).count());
@@ -122,7 +119,7 @@ Status check_sender(const Request& request) {
 
 Result<AdminCall> json_call_of(Request request) {
   SMGATE_TRY(check_sender(request));
-  AdminCall call{.token = std::string(bearer_token(request)),
+  AdminCall call{.token = std::string(bearer_token(request.header("authorization"))),
                  .source = request.peer,
                  .request_bytes = request.body.size()};
   if (const std::string_view cookie = session_cookie(request.header("cookie"));
@@ -158,12 +155,6 @@ void serve_json(AdminApi& api, Request request, Reply reply) {
            [reply = std::move(reply)](const Result<AdminApi::Response>& response) {
              reply(response ? success_response(**response) : error_response(response.error()));
            });
-}
-
-std::string_view bearer_token(const Request& request) {
-  constexpr std::string_view kScheme = "Bearer ";
-  const std::string_view value = request.header("authorization");
-  return mentions(value.substr(0, kScheme.size()), kScheme) ? value.substr(kScheme.size()) : "";
 }
 
 }  // namespace smgate::gateway::http

@@ -10,7 +10,4 @@ inline constexpr std::string_view kApiPath = "/api/";
 /// The JSON face of the method table, for a request whose path starts with `kApiPath`.
 void serve_json(AdminApi& api, Request request, Reply reply);
 
-/// Empty if the request has none.
-std::string_view bearer_token(const Request& request);
-
 }  // namespace smgate::gateway::http

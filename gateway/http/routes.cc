@@ -1,6 +1,7 @@
 #include "gateway/http/routes.h"
 
 #include "base/file.h"
+#include "gateway/directory/access.h"
 #include "gateway/http/json_api.h"
 
 namespace smgate::gateway::http {
@@ -49,14 +50,13 @@ Result<std::vector<fs::path>> console_folders(const Config::Console& settings) {
     if (fs::is_directory(settings.files, error)) return std::vector{settings.files};
     return kBadConfig("console.files, " + settings.files.string() + ", is not a folder.");
   }
-  const fs::path beside = fs::read_symlink("/proc/self/exe", error).parent_path();
+  const fs::path beside = this_program().parent_path();
   return std::vector{beside / "console", beside.parent_path() / "share/smgate/console"};
 }
 
 Result<std::string> metrics_token(const Config::Console& settings) {
   if (settings.metrics_token_file.empty()) return std::string();
-  SMGATE_ASSIGN(Bytes token, read_file(settings.metrics_token_file));
-  token.erase(token.find_last_not_of(" \t\r\n") + 1);
+  SMGATE_ASSIGN(Bytes token, read_trimmed_file(settings.metrics_token_file));
   if (token.size() >= kShortestMetricsToken && is_made_of(token, "-._~+/=")) return token;
   return kBadConfig(settings.metrics_token_file.string() +
                     " must hold a token of at least 16 letters and digits, as `openssl rand -hex "
@@ -111,7 +111,8 @@ struct Router {
   }
 
   Response metrics(const Request& request) const {
-    if (!token.empty() && !equal_in_constant_time(bearer_token(request), token)) {
+    if (!token.empty() &&
+        !equal_in_constant_time(bearer_token(request.header("authorization")), token)) {
       return {.status = 401,
               .body = "Send the text of console.metrics_token_file as a bearer token.\n",
               .headers{{"WWW-Authenticate", "Bearer"}}};

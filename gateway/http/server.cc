@@ -15,7 +15,6 @@
 namespace smgate::gateway::http {
 namespace {
 
-constexpr Reason kCannotListen{Code::kFailedPrecondition, "CANNOT_LISTEN"};
 constexpr std::chrono::milliseconds kAfterFailedAccept{100};
 constexpr std::chrono::seconds kLastResponses{1};
 

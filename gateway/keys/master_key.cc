@@ -106,9 +106,7 @@ Result<Bytes> read_secret(const std::string& source) {
   if (source.starts_with(kCredentialScheme)) {
     SMGATE_ASSIGN(file, credential_file(source.substr(kCredentialScheme.size())));
   }
-  SMGATE_ASSIGN(Bytes text, read_file(file));
-  text.resize(text.find_last_not_of(" \t\r\n") + 1);
-  return text;
+  return read_trimmed_file(file);
 }
 
 }  // namespace smgate::gateway

@@ -13,11 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Error cannot(const std::string& verb, const fs::path& path,
-             const std::error_code& cause = {errno, std::generic_category()}) {
-  return kFileError("Cannot " + verb + " " + path.string() + ": " + cause.message() + ".");
-}
-
 /// Works through descriptors, since the owner could put a link in a path's way meanwhile. A file
 /// with a second name may be someone else's, and is left.
 bool hand_over(int parent, const char* name, const struct stat& owner) {
@@ -92,12 +87,7 @@ Status remove_tree(const fs::path& path) {
 
 Status move_durably(const fs::path& from, const fs::path& to) {
   if (rename(from.c_str(), to.c_str()) != 0) return cannot("move", from);
-  const fs::path parent = to.has_parent_path() ? to.parent_path() : ".";
-  const int fd = open(parent.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  Status status;
-  if (fd < 0 || fsync(fd) != 0) status = cannot("sync", parent);
-  if (fd >= 0) close(fd);
-  return status;
+  return sync_folder(to.parent_path());
 }
 
 Status hand_to_owner(const fs::path& folder) {

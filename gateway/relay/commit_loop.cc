@@ -9,8 +9,11 @@ namespace {
 
 using namespace std::literals;
 
-/// Tenants share each sync, so one tenant's commit must not take long to write.
-constexpr size_t kCommitBytes = 4 * kMiB;
+/// Tenants share each sync, so one tenant's commit must not take long to write. A commit ends with
+/// the request that reaches this.
+constexpr size_t kCommitBytes = 256 * kKiB;
+/// In a shared store the round trips take longer than the writing.
+constexpr size_t kSharedCommitBytes = 4 * kMiB;
 
 /// Why the store did not take a submission that the relay had no objection to.
 Error refusal_for(Verdict::Kind kind) {
@@ -92,7 +95,8 @@ void CommitLoop::commit(Turns::Turn turn) {
   auto batch =
       std::make_shared<MailBatch>(MailBatch{version_, tenant_.allowance().quota, context_.now()});
 
-  for (size_t bytes = 0; !waiting_.empty() && bytes < kCommitBytes; waiting_.pop_front()) {
+  const size_t most_bytes = tenant_.is_shared() ? kSharedCommitBytes : kCommitBytes;
+  for (size_t bytes = 0; !waiting_.empty() && bytes < most_bytes; waiting_.pop_front()) {
     const Errand& errand = committing_.emplace_back(std::move(waiting_.front()));
     bytes += errand.bytes;
     for (const auto& [sequence, mailbox, reply] : errand.settlements) {
@@ -200,8 +204,14 @@ void CommitLoop::finish(const Result<MailResult>& result) {
   // The next commit starts first, so that the disk works while this one is announced.
   busy_ = false;
   start();
+  // Acknowledgements first, so that the news of them leaves in one response with the new mail.
+  for (const Errand& errand : errands) {
+    if (!errand.settlements.empty()) errand.done(status);
+  }
   publish_(changes);
-  for (const Errand& errand : errands) errand.done(status);
+  for (const Errand& errand : errands) {
+    if (errand.settlements.empty()) errand.done(status);
+  }
 }
 
 CommitLoop::Changes CommitLoop::conclude(const MailResult& result) {

@@ -1,6 +1,6 @@
 #include "gateway/relay/coverage.h"
 
-#include "gateway/directory/registrar.h"
+#include "gateway/refusals.h"
 
 namespace smgate::gateway {
 

@@ -32,7 +32,7 @@ class DirectoryWatch final
 
   /// False if there was nothing to send.
   bool send_page();
-  /// What a cursor starts with: it holds only for this tenant, in this history of the store.
+  /// What a cursor ends with: it holds only for this tenant, in this history of the store.
   Bytes origin() const;
   const Directory& directory() const { return caller().tenant->directory(); }
 

@@ -30,15 +30,25 @@ void Interleaver::take(const CommitLoop::Changes& changes) {
   take(std::move(own));
 }
 
+bool Interleaver::make_room_for_transient(size_t bytes) {
+  if (transient_bytes_ >= kMostHeldTransientBytes) {
+    room_.workshop().context.counters.fault(
+        "transient_dropped", "Too many transient messages are waiting for the mail before them");
+    return false;
+  }
+  transient_bytes_ += bytes;
+  return true;
+}
+
 void Interleaver::take(Bulletin bulletin) {
   note_heard(bulletin.number);
   confirmed_ = std::max(confirmed_, bulletin.head);
+  bool has_room = true;
   for (auto& [after, posted] : std::exchange(bulletin.transients, {})) {
     confirmed_ = std::max(confirmed_, after);
-    if (transient_bytes_ >= kMostHeldTransientBytes) break;
-    // A letter's copies share its bytes.
-    if (posted.copy == 0) transient_bytes_ += posted.bytes();
-    transients_.emplace(after, std::move(posted));
+    // A letter's copies share its bytes, so they are kept or dropped together.
+    if (posted.copy == 0) has_room = make_room_for_transient(posted.bytes());
+    if (has_room) transients_.emplace(after, std::move(posted));
   }
   CommitLoop::Changes removals{std::exchange(bulletin.settled, {})};
   for (const auto& [mailbox, sequence] : removals.settled) {

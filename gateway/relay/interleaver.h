@@ -35,6 +35,7 @@ class Interleaver {
   void fetch(Sequence up_to);
   /// Publishes what is new of `posted`, which is all that is wanted up to `up_to`.
   void release(std::vector<Posted> posted, Sequence up_to);
+  bool make_room_for_transient(size_t bytes);
   void note_heard(uint64_t commit);
   void ask_for_mark();
   void give_up(const Error& error);

@@ -29,6 +29,7 @@ Status Mailroom::enter(const std::shared_ptr<Visitor>& visitor) {
   }
   ++streams;
   visitors_.insert(visitor);
+  check_due_ = std::min(check_due_, visitor->caller().expires_at);
   return {};
 }
 
@@ -40,14 +41,17 @@ void Mailroom::leave(const std::shared_ptr<Visitor>& visitor) {
 
 void Mailroom::check_callers() {
   const Time now = workshop_.context.now();
+  check_due_ = Time::max();
   for (const auto& visitor : visitors_) {
     const Status standing = visitor->caller().check_standing(now);
     if (!standing) visitor->abort(standing.error());
+    // One that does not take its last answer is aborted again, and so cancelled.
+    check_due_ = std::min(check_due_, standing ? visitor->caller().expires_at : Time::min());
   }
 }
 
 void Mailroom::tick() {
-  check_callers();
+  if (check_due_ <= workshop_.context.now() || !tenant_->check_freshness()) check_callers();
   for (Task& task : std::exchange(sleepers_, {})) task();
 }
 

@@ -65,7 +65,7 @@ class Mailroom {
   void leave(const std::shared_ptr<Visitor>& visitor);
   /// Ends the streams whose tokens have expired or been revoked.
   void check_callers();
-  /// Calls `check_callers`, and runs the tasks that were waiting for it.
+  /// Calls `check_callers` if time has made that due, and runs the tasks that were waiting for it.
   void tick();
   void at_next_tick(Task task) { sleepers_.push_back(std::move(task)); }
   void drain();
@@ -103,6 +103,7 @@ class Mailroom {
   size_t reserved_ = 0;
 
   std::unordered_set<std::shared_ptr<Visitor>> visitors_;
+  Time check_due_ = Time::max();  ///< Until then only a revocation, which is announced, ends any.
   std::unordered_map<uint64_t, size_t> streams_by_subject_;
   std::unordered_multimap<MailboxId, Listener*> listeners_;
   std::vector<Listener*> listeners_to_all_;

@@ -40,6 +40,12 @@ void Outbox::note_written() {
   leaving_.pop_front();
 }
 
+google::protobuf::ArenaOptions Outbox::arena_options() {
+  google::protobuf::ArenaOptions options;
+  options.start_block_size = 2 * kKiB;  // Enough for a lone delivery.
+  return options;
+}
+
 Outbox::Parcel& Outbox::packing() {
   if (!packing_) packing_ = std::make_shared<Parcel>();
   return *packing_;

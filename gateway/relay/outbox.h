@@ -40,7 +40,9 @@ class Outbox {
 
  private:
   struct Parcel {
-    v1::SubscribeResponse response;
+    google::protobuf::Arena arena{arena_options()};
+    v1::SubscribeResponse& response =
+        *google::protobuf::Arena::CreateMessage<v1::SubscribeResponse>(&arena);
     size_t bytes = 0;
     std::vector<std::pair<Posted, v1::Delivery*>> to_open;
     std::vector<Instant> arrivals;
@@ -52,6 +54,7 @@ class Outbox {
     std::vector<Instant> arrivals;
   };
 
+  static google::protobuf::ArenaOptions arena_options();
   Parcel& packing();
   void dispatch();
 

@@ -51,11 +51,13 @@ v1::Notice notice_of(const ReturnRoute& route, v1::NoticeKind kind) {
 /// Gathers settlements, and writes the letters that answer their senders.
 class Settler {
  public:
-  Settler(const Context& context, const Tenant& tenant)
+  Settler(const Context& context, const Tenant& tenant, size_t expected)
       : context_(context),
         tenant_(tenant),
         now_(context.now()),
-        retention_(tenant.allowance().retention) {}
+        retention_(tenant.allowance().retention) {
+    settlements_.reserve(expected);
+  }
 
   void remove(Sequence sequence, MailboxId mailbox) { settlements_.push_back({sequence, mailbox}); }
 
@@ -106,7 +108,7 @@ Outstanding Outstanding::of(const Posted& posted) {
 std::vector<Settlement> settle(const Context& context, const Tenant& tenant,
                                std::span<AckJob> jobs) {
   check_receipts(context.engine, jobs);
-  Settler settler(context, tenant);
+  Settler settler(context, tenant, jobs.size());
   for (const AckJob& job : jobs) {
     if (!job.status) continue;
     const auto& [mailbox, route, unopened] = job.delivery;
@@ -124,7 +126,7 @@ std::vector<Settlement> settle_expired(const Context& context, const Tenant& ten
                                        std::span<const MailItem> items) {
   const std::vector<Posted> readable = unseal(context, tenant, items);
   auto posted = readable.begin();
-  Settler settler(context, tenant);
+  Settler settler(context, tenant, items.size());
   for (const MailItem& item : items) {
     settler.remove(item.sequence, item.mailbox);
     if (posted == readable.end() || posted->sequence != item.sequence) continue;

@@ -98,9 +98,6 @@ void Relay::watch() {
       log::info("There is free space again; accepting mail");
     }
   }
-  for (const auto& [fault, line] : context.store.take_incidents()) {
-    context.counters.fault(fault, line);
-  }
   close_abandoned_mailrooms();
   tell_mailrooms(&Mailroom::tick);
 }

@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "gateway/custody/drafts.h"
-#include "gateway/directory/registrar.h"
 #include "gateway/refusals.h"
 
 namespace smgate::gateway {

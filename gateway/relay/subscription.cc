@@ -3,7 +3,7 @@
 #include "base/reasons.h"
 #include "envelope/errors.h"
 #include "envelope/header.h"
-#include "gateway/directory/registrar.h"
+#include "gateway/refusals.h"
 
 namespace smgate::gateway {
 namespace {
@@ -258,35 +258,36 @@ void Subscription::report_to_reader() {
 
 void Subscription::take_acks(v1::SubscribeRequest request) {
   acks_taken_ += static_cast<uint64_t>(request.acks_size());
-  Deliveries known;
   std::set<Sequence> strangers;
   for (const v1::Ack& ack : request.acks()) {
     const Sequence sequence = ack.position().sequence();
-    if (ack.position().epoch() != epoch_ || sequence == 0) continue;
-    if (const auto found = in_flight_.find(sequence); found != in_flight_.end()) {
-      known.insert(*found);
-    } else {
-      strangers.insert(sequence);
-    }
+    const bool is_position = ack.position().epoch() == epoch_ && sequence != 0;
+    if (is_position && !in_flight_.contains(sequence)) strangers.insert(sequence);
   }
-  if (strangers.empty()) return acknowledge(request, std::move(known));
+  if (strangers.empty()) return acknowledge(request, in_flight_);
 
-  // These were delivered on another stream, or never. Only what the store finds in this stream's
+  Deliveries known;
+  for (const v1::Ack& ack : request.acks()) {
+    const auto found = in_flight_.find(ack.position().sequence());
+    if (found != in_flight_.end()) known.insert(*found);
+  }
+  // The rest were delivered on another stream, or never. Only what the store finds in this stream's
   // own mailboxes may be acknowledged.
   looking_up_acks_ = true;
   mailroom().post_read([this, self = shared_from_this(), one = query(),
                         strangers = std::move(strangers), known = std::move(known),
                         request = std::move(request)]() mutable {
     const Status status = look_up(context(), *caller().tenant, std::move(one), strangers, known);
-    post([this, status, known = std::move(known), request = std::move(request)]() mutable {
+    post([this, status, known = std::move(known), request = std::move(request)] {
       looking_up_acks_ = false;
-      status ? acknowledge(request, std::move(known)) : abort(status.error());
+      status ? acknowledge(request, known) : abort(status.error());
     });
   });
 }
 
-void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries known) {
+void Subscription::acknowledge(const v1::SubscribeRequest& request, const Deliveries& known) {
   std::vector<AckJob> jobs;
+  jobs.reserve(static_cast<size_t>(request.acks_size()));
   for (const v1::Ack& ack : request.acks()) {
     if (ack.position().epoch() != epoch_) {
       AckJob& job = jobs.emplace_back();
@@ -315,7 +316,7 @@ void Subscription::acknowledge(const v1::SubscribeRequest& request, Deliveries k
   auto done = [this, count, self = shared_from_this()](const Status& committed) {
     if (!committed) lose_acks(committed.error());
     acks_settled_ += count;
-    proceed();
+    post([] {});  // After the commit has been published.
   };
   mailroom().commits().add({{}, std::move(settlements), count * kAckBytes, std::move(done), this});
 }

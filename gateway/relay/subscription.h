@@ -46,7 +46,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   void note_unopened(const v1::SubscribeResponse& response);
 
   void take_acks(v1::SubscribeRequest request);
-  void acknowledge(const v1::SubscribeRequest& request, Deliveries known);
+  void acknowledge(const v1::SubscribeRequest& request, const Deliveries& known);
   /// While the store takes no writes the mail still flows, and nothing more is reported as settled.
   /// The stream ends afterwards, so that its client acknowledges again.
   void lose_acks(const Error& error);

@@ -10,6 +10,8 @@
 #include <array>
 #include <span>
 
+#include "gateway/allocator.h"
+
 namespace smgate::gateway {
 namespace {
 
@@ -20,6 +22,8 @@ constexpr auto kRecountInterval = std::chrono::milliseconds(100);
 constexpr int kAdmissionsAtOnce = 64;
 /// The store must never lack a descriptor for a table or a log.
 constexpr uint64_t kReservedFiles = 2048;
+/// With so many, connections take more memory than mail does.
+constexpr size_t kCrowd = 512;
 /// What an event carries in place of a stranger's arrival.
 constexpr uint64_t kAtTheDoor = 0;
 
@@ -80,7 +84,7 @@ void Doorman::recognise(const std::string& peer) {
 
 void Doorman::run(const std::stop_token& stop) {
   std::array<epoll_event, 256> events{};
-  for (Moment next_round; !stop.stop_requested();) {
+  for (Instant next_round; !stop.stop_requested();) {
     const int count =
         epoll_wait(events_.get(), events.data(), events.size(), kRoundInterval.count());
     const std::span happened(events.data(), static_cast<size_t>(std::max(count, 0)));
@@ -93,9 +97,9 @@ void Doorman::run(const std::stop_token& stop) {
       const auto stranger = strangers_.find(uint64_t{event.data.u64});
       if (stranger != strangers_.end() && !listen_to(stranger->second)) forget(stranger);
     }
-    if (next_round <= Moment::clock::now()) {
+    if (next_round <= instant_now()) {
       make_rounds();
-      next_round = Moment::clock::now() + kRoundInterval;
+      next_round = instant_now() + kRoundInterval;
     }
     if (stranger_bytes_ > limits_.stranger_buffer_bytes) drop_the_loudest();
   }
@@ -124,21 +128,32 @@ void Doorman::admit(int listener, LentSocket::Accepted accepted) {
       close(fd);
       return;
     }
+    look_for_crowd();
     arrivals_.emplace(accepted.peer, ++last_arrival_);
-    strangers_.emplace(last_arrival_, Stranger{accepted.socket, std::move(accepted.peer), 0,
-                                               Moment::clock::now()});
+    strangers_.emplace(last_arrival_,
+                       Stranger{accepted.socket, std::move(accepted.peer), 0, instant_now()});
     watch_descriptor(events_, fd, EPOLLIN | EPOLLET, last_arrival_);
   }
   hand_over_(listener, fd);
 }
 
+void Doorman::recount() {
+  if (instant_now() < counted_at_ + kRecountInterval) return;
+  std::erase_if(known_, [](const auto& entry) { return !entry.second.is_open(); });
+  make_rounds();
+  counted_at_ = instant_now();
+}
+
+void Doorman::look_for_crowd() {
+  if (has_had_crowd_ || count() < kCrowd) return;
+  recount();
+  has_had_crowd_ = count() >= kCrowd;
+  if (has_had_crowd_) forgo_huge_pages();
+}
+
 bool Doorman::make_room() {
-  const auto has_room = [this] { return strangers_.size() + known_.size() < max_connections_; };
-  if (!has_room() && counted_at_ + kRecountInterval <= Moment::clock::now()) {
-    std::erase_if(known_, [](const auto& entry) { return !entry.second.is_open(); });
-    make_rounds();
-    counted_at_ = Moment::clock::now();
-  }
+  const auto has_room = [this] { return count() < max_connections_; };
+  if (!has_room()) recount();
   if (has_room()) return true;
   counters_.fault("connections_full", "A listener has its max_connections");
   if (strangers_.empty()) return false;
@@ -151,13 +166,13 @@ bool Doorman::listen_to(Stranger& stranger) {
   const std::optional<uint64_t> bytes = stranger.socket.bytes_received();
   if (bytes && *bytes > stranger.bytes) {
     stranger_bytes_ += *bytes - std::exchange(stranger.bytes, *bytes);
-    stranger.heard_at = Moment::clock::now();
+    stranger.heard_at = instant_now();
   }
   return bytes.has_value();
 }
 
 void Doorman::make_rounds() {
-  const Moment long_ago = Moment::clock::now() - limits_.stranger_timeout;
+  const Instant long_ago = instant_now() - limits_.stranger_timeout;
   for (auto at = strangers_.begin(); at != strangers_.end();) {
     if (listen_to(at->second) && at->second.heard_at > long_ago) {
       ++at;

@@ -6,6 +6,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "base/instant.h"
 #include "gateway/rpc/sockets.h"
 #include "gateway/telemetry/counters.h"
 
@@ -35,19 +36,21 @@ class Doorman {
   void recognise(const std::string& peer);
 
  private:
-  using Moment = std::chrono::steady_clock::time_point;
-
   struct Stranger {
     LentSocket socket;
     std::string peer;
     uint64_t bytes = 0;
-    Moment heard_at{};
+    Instant heard_at{};
   };
   using Strangers = std::map<uint64_t, Stranger>;  ///< By order of arrival.
 
   void run(const std::stop_token& stop);
   void admit_from(const Descriptor& listener);
   // These need `mutex_`.
+  size_t count() const { return strangers_.size() + known_.size(); }
+  /// Forgets the connections that have closed, unless it has only just done so.
+  void recount();
+  void look_for_crowd();
   bool make_room();
   /// Counts what it has sent. False if it has gone.
   bool listen_to(Stranger& stranger);
@@ -69,7 +72,8 @@ class Doorman {
   uint64_t last_arrival_ = 0;
   uint64_t stranger_bytes_ = 0;
   std::unordered_map<int, LentSocket> known_;  ///< By descriptor. Some may have closed.
-  Moment counted_at_{};
+  bool has_had_crowd_ = false;
+  Instant counted_at_{};
 
   std::jthread thread_;
 };

@@ -39,7 +39,7 @@ class Exchange final : public RawReactor {
   void cancel_after(std::chrono::seconds patience) {
     live_ = std::make_shared<LiveCall>();
     live_->call = &call_;
-    alarm_.emplace().Set(std::chrono::system_clock::now() + patience, [live = live_](bool rang) {
+    alarm_.emplace().Set(deadline_in(patience), [live = live_](bool rang) {
       if (!rang) return;
       const std::scoped_lock lock(live->mutex);
       if (live->call != nullptr) live->call->TryCancel();

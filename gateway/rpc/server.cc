@@ -18,8 +18,6 @@
 namespace smgate::gateway {
 namespace {
 
-constexpr Reason kCannotListen{Code::kFailedPrecondition, "CANNOT_LISTEN"};
-
 std::once_flag libraries_set_up;
 
 /// Any stranger can make the libraries log an error, by failing a handshake or sending rubbish, so
@@ -104,7 +102,7 @@ class GrpcServer final : public RpcServer {
   }
   void keep_awake() override {
     grpc::ClientContext call;
-    call.set_deadline(std::chrono::system_clock::now() + std::chrono::milliseconds(200));
+    call.set_deadline(deadline_in(std::chrono::milliseconds(200)));
     v1::LookUpUsersResponse unused;
     self_->LookUpUsers(&call, {}, &unused);  // It has no token, and is refused at once.
   }

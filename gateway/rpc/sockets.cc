@@ -80,10 +80,6 @@ int add_listener(const std::string& address, ListeningSockets& listening) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
-
 std::optional<ListeningSockets> listen_on(const Endpoint& address) {
   ListeningSockets listening{.port = address.port};
   // Either wildcard means both IPv6 and IPv4, where the machine has both.

@@ -7,22 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "gateway/config/config.h"
 
 namespace smgate::gateway {
-
-/// An open file descriptor, or a negative number.
-class Descriptor {
- public:
-  explicit Descriptor(int fd) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  ~Descriptor();
-
-  int get() const { return fd_; }
-
- private:
-  int fd_;
-};
 
 struct ListeningSockets {
   std::vector<Descriptor> sockets;  ///< One for each of the host's addresses. They do not block.

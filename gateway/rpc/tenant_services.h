@@ -128,7 +128,10 @@ class TenantServices {
         SMGATE_ASSIGN(out, Result<Response>(work(exchange.caller(), in)));
         return {};
       };
-      perform(caller, pool, run, std::bind_front(&Exchange::reply, &exchange));
+      const auto task = [this, &exchange, run] {
+        exchange.reply(exchange.caller().perform(core_.context.now, run));
+      };
+      if (!pool.try_post(caller.tenant->id(), task)) exchange.reply(overloaded("calls waiting"));
     };
     unary<Request, Response>(method, scope, serve);
   }

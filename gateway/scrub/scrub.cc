@@ -1,7 +1,6 @@
 #include "gateway/scrub/scrub.h"
 
-#include <condition_variable>
-
+#include "base/sleep.h"
 #include "envelope/check.h"
 #include "gateway/attachments/chunks.h"
 #include "gateway/relay/mail.h"
@@ -91,15 +90,12 @@ class Scrub::Batch {
 
 void Scrub::run(const std::stop_token& stop) {
   const auto rate = static_cast<double>(context_.config.store.scrub_bytes_per_second);
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
   while (rate > 0 && !stop.stop_requested()) {
     const auto started = std::chrono::steady_clock::now();
     const std::chrono::duration<double> owed(static_cast<double>(step()) / rate);
     const auto pause =
         owed.count() > 0 ? std::chrono::ceil<std::chrono::microseconds>(owed) : kDoze;
-    wake.wait_until(lock, stop, started + pause, [] { return false; });
+    sleep_until(stop, started + pause);
   }
 }
 

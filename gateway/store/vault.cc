@@ -2,6 +2,7 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "gateway/store/errors.h"
 
 namespace smgate::gateway {
 namespace {
@@ -124,7 +125,7 @@ Status Vault::write_all(std::vector<RecordChange> changes) {
     change.value = std::move(job.output);
   }
   const std::scoped_lock lock(mutex_);
-  if (closed_) return reason::kUnknownTenant("The tenant has been deleted.");
+  if (closed_) return tenant_deleted();
   SMGATE_TRY(store_.write(tenant_, version_, changes));
   ++version_;
   if (on_write_) on_write_();

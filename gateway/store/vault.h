@@ -73,7 +73,7 @@ class Vault {
   Status write_all(std::vector<RecordChange> changes);
   Status write(RecordChange change);
 
-  /// Refuses every later write. It takes a turn, as a write does.
+  /// Refuses every later write. One that has begun may still finish.
   void close() { closed_ = true; }
   bool is_closed() const { return closed_; }
 

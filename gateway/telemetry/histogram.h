@@ -5,12 +5,9 @@
 #include <chrono>
 #include <cstdint>
 
+#include "base/instant.h"
+
 namespace smgate::gateway {
-
-/// For how long things take, which a step of the wall clock must not change.
-using Instant = std::chrono::steady_clock::time_point;
-
-inline Instant instant_now() { return std::chrono::steady_clock::now(); }
 
 /// Counts durations of up to two minutes, in four buckets to each doubling. Thread-safe.
 class Histogram {

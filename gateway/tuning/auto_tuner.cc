@@ -73,7 +73,9 @@ Result<v1::AutoTune> AutoTuner::plan(const v1::StartAutoTuneRequest& request) co
     tune.set_mix_source(v1::AutoTune::MIX_SOURCE_REQUEST);
     if (!given.sizes().empty()) *mix.mutable_sizes() = given.sizes();
     if (given.fan_out() != 0) mix.set_fan_out(given.fan_out());
-    mix.set_gateway_custody_share(given.gateway_custody_share());
+    if (given.has_gateway_custody_share()) {
+      mix.set_gateway_custody_share(given.gateway_custody_share());
+    }
   }
   *tune.mutable_mix() = completed(std::move(mix), longest);
   return tune;

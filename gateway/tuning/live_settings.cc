@@ -40,7 +40,7 @@ void LiveSettings::restore() {
   const auto ignore = [this](const std::string& what, const Error& error) {
     context_.counters.fault("setting_ignored", what + " is ignored. " + error.message);
   };
-  const Result<v1::SavedSettings> saved = read_saved_settings(context_.config.server.data);
+  const Result<SavedSettings> saved = read_saved_settings(context_.config.server.data);
   if (!saved) return ignore("Every saved setting", saved.error());
 
   const std::scoped_lock changing(changing_);
@@ -204,7 +204,7 @@ Result<v1::SettingChange> LiveSettings::commit(State state, const Overrides& wan
   if (wanted == state.overrides) return v1::SettingChange();
   const Values before = values_under(state.overrides);
   const Values after = values_under(wanted);
-  v1::SavedSettings saved;
+  SavedSettings saved;
   std::string summary;
   for (size_t i = 0; i < wanted.size(); ++i) {
     const std::string key(kTunables[i].key);

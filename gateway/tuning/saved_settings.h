@@ -6,16 +6,16 @@
 #include <filesystem>
 
 #include "base/result.h"
-#include "smgate/v1/tuning.pb.h"
+#include "gateway/tuning/saved.pb.h"
 
 namespace smgate::gateway::tune {
 
 inline constexpr std::string_view kSavedSettingsFile = "tuning.json";
 
 /// Empty if there is no file. Fields from a later release are passed over.
-Result<v1::SavedSettings> read_saved_settings(const std::filesystem::path& data);
+Result<SavedSettings> read_saved_settings(const std::filesystem::path& data);
 
 /// After a crash the file is whole or as before.
-Status write_saved_settings(const std::filesystem::path& data, const v1::SavedSettings& saved);
+Status write_saved_settings(const std::filesystem::path& data, const SavedSettings& saved);
 
 }  // namespace smgate::gateway::tune

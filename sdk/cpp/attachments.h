@@ -8,8 +8,8 @@ namespace smgate::sdk {
 
 /// Uploads and downloads one device's attachments, in a few MiB of memory whatever their size. A
 /// transfer rides out an outage for as long as the connection's patience allows; after that, or a
-/// crash, the same call resumes it. A v1::Attachment holds its key, so keep it as a secret.
-/// Thread-safe.
+/// crash, `upload_prepared` and `download` resume it, and `upload` starts afresh. A v1::Attachment
+/// holds its key, so keep it as a secret. Thread-safe.
 class Attachments {
  public:
   /// Told how many of the file's bytes have been moved. Its error ends the transfer.

@@ -33,13 +33,9 @@ Connection::Connection(const v1::Credential& credential, ConnectionOptions optio
     : link_(std::make_shared<Link>(credential.contact(), credential.token(), std::move(options))) {}
 
 Connection::Connection(const v1::Contact& contact, const Identity& identity,
-                       ConnectionOptions options, Bytes invitation_code) {
-  Link::LogIn log_in = [identity, gateway_key = contact.gateway_key(),
-                        code =
-                            std::move(invitation_code)](const internal::Channel& channel) mutable {
-    Result<internal::Session> session = internal::log_in(channel, gateway_key, identity, code);
-    if (session) code.clear();
-    return session;
+                       ConnectionOptions options) {
+  Link::LogIn log_in = [identity, key = contact.gateway_key()](const internal::Channel& channel) {
+    return internal::log_in(channel, key, identity, {});
   };
   link_ = std::make_shared<Link>(contact, std::move(log_in), std::move(options));
 }

@@ -46,11 +46,9 @@ class Connection {
   /// For a backend or the operator.
   explicit Connection(const v1::Credential& credential, ConnectionOptions options = {});
 
-  /// For a device, which logs in whenever it needs a token. It signs nothing, and sends no code,
-  /// until the gateway has proved that it holds the contact's SM2 key and vouched for the TLS
-  /// certificate in use. With an invitation's code, the first login enrols the device.
-  Connection(const v1::Contact& contact, const Identity& identity, ConnectionOptions options = {},
-             Bytes invitation_code = {});
+  /// For a device, which logs in whenever it needs a token. It signs nothing until the gateway has
+  /// proved that it holds the contact's SM2 key and vouched for the TLS certificate in use.
+  Connection(const v1::Contact& contact, const Identity& identity, ConnectionOptions options = {});
 
   /// The bearer token, for calls made without the SDK. A device logs in if it has none.
   Result<std::string> token() const;

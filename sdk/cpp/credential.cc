@@ -2,16 +2,14 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <google/protobuf/util/json_util.h>
 
 #include "base/file.h"
 #include "engine/types.h"
+#include "envelope/json_file.h"
 #include "sdk/cpp/errors.h"
 
 namespace smgate::sdk {
 namespace {
-
-namespace json = google::protobuf::util;
 
 constexpr std::string_view kInvitationPrefix = "smgate-invite:";
 
@@ -24,11 +22,8 @@ bool is_complete(const v1::Contact& contact) {
 
 Result<v1::Credential> read_credential(const std::filesystem::path& path) {
   SMGATE_ASSIGN(const Bytes text, read_file(path));
-  json::JsonParseOptions options;
-  options.ignore_unknown_fields = true;
   v1::Credential credential;
-  // The parser's own message quotes the file, and so might quote the token.
-  if (!json::JsonStringToMessage(text, &credential, options).ok() || credential.token().empty() ||
+  if (!envelope::parse_json(text, credential) || credential.token().empty() ||
       !is_complete(credential.contact())) {
     return kBadCredential(path.string() +
                           " is not a credential: it should be JSON with a contact and a token.");
@@ -37,14 +32,7 @@ Result<v1::Credential> read_credential(const std::filesystem::path& path) {
 }
 
 Status write_credential(const std::filesystem::path& path, const v1::Credential& credential) {
-  json::JsonPrintOptions options;
-  options.add_whitespace = true;
-  options.preserve_proto_field_names = true;
-  std::string text;
-  if (!json::MessageToJsonString(credential, &text, options).ok()) {
-    return kBadCredential("The credential cannot be written as JSON.");
-  }
-  return write_private_file(path, text, IfExists::kFail);
+  return envelope::write_json_file(path, credential, IfExists::kFail);
 }
 
 std::string to_text(const v1::Invitation& invitation) {

@@ -1,7 +1,6 @@
 #pragma once
 
-// The failures that the SDK itself finds. Any other error carries the gateway's reason, one of
-// base/reasons.h.
+// The reasons that only the SDK gives. Any other is in base/reasons.h or engine/engine.h.
 
 #include "base/reasons.h"
 

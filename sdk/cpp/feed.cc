@@ -10,6 +10,15 @@ namespace smgate::sdk {
 
 using internal::Stream;
 
+namespace {
+
+// Each request costs the gateway a commit and a response, so a busy feed gathers its
+// acknowledgements for a moment. An idle one sends them at once.
+constexpr std::chrono::milliseconds kBetweenAcks{25};
+constexpr size_t kMostAcksGathered = 128;
+
+}  // namespace
+
 struct Feed::State {
   internal::Caller caller;
   std::stop_token stop;
@@ -19,22 +28,35 @@ struct Feed::State {
   std::deque<v1::Ack> acks{};  ///< Not yet known to be on disk.
   size_t sent = 0;             ///< How many of `acks` this stream has taken.
   uint64_t settled = 0;        ///< This stream's count, which those in `acks` come after.
+  Deadline acks_due{};
 
-  Status send_acks() {
-    if (!stream) {
-      SMGATE_TRY(caller.learn_limits());
-      stream = caller.open("RelayService/Subscribe");
-      stream->write(start.SerializeAsString());
-      sent = 0;
-      settled = 0;
-    }
+  Status connect() {
+    if (stream) return {};
+    SMGATE_TRY(caller.learn_limits());
+    stream = caller.open("RelayService/Subscribe");
+    stream->write(start.SerializeAsString());
+    sent = 0;
+    settled = 0;
+    acks_due = {};
+    return {};
+  }
+
+  /// Never so many that the gateway would pause for want of them.
+  bool may_gather_acks() const {
+    const uint32_t most = caller.limits().max_window();
+    const size_t window =
+        start.start().window() == 0 ? most : std::min(most, start.start().window());
+    return sent < acks.size() && acks.size() - sent < std::min(kMostAcksGathered, window / 4);
+  }
+
+  void send_acks() {
+    if (sent < acks.size()) acks_due = Deadline::clock::now() + kBetweenAcks;
     while (sent < acks.size()) {
       const size_t end = std::min(acks.size(), sent + caller.limits().max_batch_items());
       v1::SubscribeRequest request;
       while (sent < end) *request.add_acks() = acks[sent++];
       stream->write(request.SerializeAsString());
     }
-    return {};
   }
 
   Status note_settled(v1::SubscribeResponse& response) {
@@ -53,8 +75,15 @@ struct Feed::State {
   }
 
   Status read(v1::SubscribeResponse& response, Deadline deadline) {
-    SMGATE_TRY(send_acks());
-    SMGATE_ASSIGN(const auto event, stream->read(response, deadline, stop));
+    SMGATE_TRY(connect());
+    auto event = Stream::Event::kNothingYet;
+    if (may_gather_acks() && Deadline::clock::now() < acks_due && acks_due < deadline) {
+      SMGATE_ASSIGN(event, stream->read(response, acks_due, stop));
+    }
+    if (event == Stream::Event::kNothingYet) {
+      send_acks();
+      SMGATE_ASSIGN(event, stream->read(response, deadline, stop));
+    }
     if (event == Stream::Event::kNothingYet) return {};
     if (event == Stream::Event::kEnded) return kUnreachable("The gateway ended the subscription.");
     SMGATE_TRY(note_settled(response));
@@ -64,7 +93,8 @@ struct Feed::State {
 
   /// Closes this side, and reads until the gateway closes the other.
   Status drain(Status& refusal) {
-    SMGATE_TRY(send_acks());
+    SMGATE_TRY(connect());
+    send_acks();
     stream->close_writes();
     const Deadline deadline = Deadline::clock::now() + internal::kAnswerTimeout;
     for (v1::SubscribeResponse response;;) {

@@ -23,8 +23,10 @@ class Feed {
   /// Acknowledgements may be lost unless `settle` came first.
   ~Feed();
 
-  /// Sends the acknowledgements made so far, and waits for the gateway's next response. It is empty
-  /// if the deadline or the stop came first. After an error the feed can be tried again.
+  /// Waits for the gateway's next response. It is empty if the deadline or the stop came first.
+  /// After an error the feed can be tried again. It sends the acknowledgements made so far, though
+  /// while mail keeps coming it may leave a few for the first call that is 25 ms after the last
+  /// were sent.
   Result<v1::SubscribeResponse> next(Deadline deadline = Deadline::max());
 
   /// Removes a delivery from its mailbox. The gateway pauses while too many are unacknowledged. A

@@ -37,8 +37,9 @@ class Operator {
 
   Result<v1::GetStatsResponse> stats() const;
 
-  /// Any unary method of the admin address: the request's type tells which. It may take
-  /// `time_allowed` more than a call usually may, and is made once, since it may not be idempotent.
+  /// Any unary method of the admin address but the directory's: the request's type tells which. It
+  /// may take `time_allowed` more than a call usually may, and is made once, since it may not be
+  /// idempotent.
   template <class Response>
   Result<Response> call(const google::protobuf::Message& request,
                         std::chrono::seconds time_allowed = {}) const {

@@ -46,8 +46,9 @@ class Outbox::State {
   }
 
   void run_until(Deadline deadline) {
+    flushing_ = deadline == Deadline::max();
     while (items_ > 0 && step(deadline)) continue;
-    if (deadline == Deadline::max()) given_up_ = {};
+    if (std::exchange(flushing_, false)) given_up_ = {};
   }
 
  private:
@@ -73,7 +74,7 @@ class Outbox::State {
       SMGATE_TRY(caller_.learn_limits());
       stream_ = caller_.open("RelayService/Submit");
     }
-    while (!queued_.empty() && deferred_.empty()) send_batch();
+    while (has_batch_to_send()) send_batch();
     if (in_flight_.empty()) return true;
 
     v1::SubmitResponse response;
@@ -85,13 +86,28 @@ class Outbox::State {
     return true;
   }
 
+  /// While a batch is unanswered the next waits until it is full. Otherwise each answer to a lone
+  /// message would let one more out alone, and an outbox that fell behind would never catch up.
+  bool has_batch_to_send() const {
+    if (queued_.empty() || !deferred_.empty()) return false;
+    if (in_flight_.empty() || flushing_ || queued_.size() >= most_items()) return true;
+    size_t bytes = 0;
+    for (const Item& item : queued_) bytes += item.request.size();
+    return bytes >= most_bytes();
+  }
+
+  size_t most_items() const {
+    return std::min<size_t>(kBatchItems, caller_.limits().max_batch_items());
+  }
+  size_t most_bytes() const {
+    return std::min<size_t>(kBatchBytes, caller_.limits().max_batch_bytes());
+  }
+
   void send_batch() {
     const v1::Limits& limits = caller_.limits();
-    const size_t most_items = std::min<size_t>(kBatchItems, limits.max_batch_items());
-    const size_t most_bytes = std::min<size_t>(kBatchBytes, limits.max_batch_bytes());
     Batch batch;
     size_t size = 0;
-    for (; !queued_.empty() && batch.size() < most_items; queued_.pop_front()) {
+    for (; !queued_.empty() && batch.size() < most_items(); queued_.pop_front()) {
       Item& item = queued_.front();
       if (item.request.size() > limits.max_batch_bytes()) {
         finish(item,
@@ -99,7 +115,7 @@ class Outbox::State {
                                  std::to_string(limits.max_body_bytes()) + " bytes at most."));
         continue;
       }
-      if (!batch.empty() && size + item.request.size() > most_bytes) break;
+      if (!batch.empty() && size + item.request.size() > most_bytes()) break;
       size += item.request.size();
       batch.push_back(std::move(item));
     }
@@ -181,6 +197,7 @@ class Outbox::State {
   std::deque<Item> queued_;
   size_t items_ = 0;
   size_t bytes_ = 0;
+  bool flushing_ = false;
 
   Error deferred_by_;
   Status given_up_;  ///< An error from when the outbox gives up until the next flush.
@@ -189,7 +206,6 @@ class Outbox::State {
 
 Outbox::Outbox(const Connection& connection) : state_(std::make_unique<State>(connection)) {}
 
-// NOLINTNEXTLINE(bugprone-exception-escape): only misreading a Result throws, and that is a bug.
 Outbox::~Outbox() { flush(); }
 
 void Outbox::add(const v1::Submission& submission, Completion<v1::Acceptance> done) {

@@ -20,6 +20,7 @@ class Outbox {
   void add(const v1::Submission& submission, Completion<v1::Acceptance> done);
 
   /// Sends what is queued, and takes answers until the deadline or until there are no more to come.
+  /// While a batch is unanswered, the next waits for that answer or until it is full.
   void run_until(Deadline deadline);
 
   /// Returns once every completion has run. An outbox that has given up fails all that is added

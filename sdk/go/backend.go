@@ -44,7 +44,7 @@ func NewBackend(credential *pb.Credential, options ...Option) (*Backend, error) 
 	if credential.GetToken() == "" {
 		return nil, newError(codes.InvalidArgument, ErrBadCredential, "the credential has no token")
 	}
-	channel, err := newChannel(credential.Contact.GetAddresses(), credential.Contact.GetTlsRoot())
+	channel, err := newChannel(credential.Contact.GetAddresses(), credential.Contact.GetTlsRoot(), betweenPings)
 	if err != nil {
 		return nil, newError(codes.InvalidArgument, ErrBadCredential, "the credential is damaged: %w", err)
 	}

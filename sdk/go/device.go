@@ -87,7 +87,7 @@ func Load(dir string, options ...Option) (*Device, error) {
 	if id.Gateway.Key == nil {
 		return d, nil
 	}
-	channel, err := newChannel(id.Gateway.Addresses, id.Gateway.TLSRoot)
+	channel, err := newChannel(id.Gateway.Addresses, id.Gateway.TLSRoot, betweenDevicePings)
 	if err != nil {
 		return nil, newError(codes.FailedPrecondition, ErrBadDeviceFolder, "%s is damaged: %w", dir, err)
 	}

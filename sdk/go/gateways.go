@@ -22,6 +22,12 @@ import (
 // maxResponseSize fits the longest message that a gateway can be set to take, 64 MiB.
 const maxResponseSize = 72 << 20
 
+// Pings find a connection that was silently cut. Devices are many, and each ping costs the gateway.
+const (
+	betweenPings       = 30 * time.Second
+	betweenDevicePings = 90 * time.Second
+)
+
 // gateways is a [channel] to whichever gateway of a deployment serves. gRPC passes over those that
 // do not answer. This also moves on from one that answers UNAVAILABLE, as it does without its store.
 type gateways struct {
@@ -40,14 +46,14 @@ func parseContact(addresses []string, rootPEM string) (*x509.CertPool, error) {
 }
 
 // newChannel connects at the first call.
-func newChannel(addresses []string, rootPEM string) (channel, error) {
+func newChannel(addresses []string, rootPEM string, pings time.Duration) (channel, error) {
 	roots, err := parseContact(addresses, rootPEM)
 	if err != nil {
 		return nil, err
 	}
 	g := new(gateways)
 	for first := range addresses {
-		one, err := dial(slices.Concat(addresses[first:], addresses[:first]), roots)
+		one, err := dial(slices.Concat(addresses[first:], addresses[:first]), roots, pings)
 		if err != nil {
 			return nil, errors.Join(err, g.Close())
 		}
@@ -57,7 +63,7 @@ func newChannel(addresses []string, rootPEM string) (channel, error) {
 }
 
 // dial makes a channel to the first address that answers.
-func dial(addresses []string, roots *x509.CertPool) (*grpc.ClientConn, error) {
+func dial(addresses []string, roots *x509.CertPool, pings time.Duration) (*grpc.ClientConn, error) {
 	var state resolver.State
 	for _, address := range addresses {
 		state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: address})
@@ -68,8 +74,7 @@ func dial(addresses []string, roots *x509.CertPool) (*grpc.ClientConn, error) {
 		grpc.WithResolvers(list),
 		grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots})),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxResponseSize)),
-		// Without pings, a receiver would wait for ever on a connection that was silently cut.
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pings, Timeout: 20 * time.Second}),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: firstDelay, Multiplier: 2, Jitter: 0.2, MaxDelay: longestDelay},
 			MinConnectTimeout: 10 * time.Second,

@@ -145,7 +145,7 @@ func TestATokenIsSentUnderNoOtherCertificate(t *testing.T) {
 	w := newWorld(t)
 	alice := w.enrol("alice")
 	address, root := w.proxy()
-	direct, diverted := alice.conn.channel, must(newChannel([]string{address}, root))
+	direct, diverted := alice.conn.channel, must(newChannel([]string{address}, root, betweenDevicePings))
 	defer diverted.Close()
 	alice.conn.channel = diverted
 	_, err := alice.conn.relay().GetLimits(w.ctx, &pb.GetLimitsRequest{})

@@ -24,10 +24,7 @@ class AccountCommandLine {
     CLI::App& command = add_(parent, name, summary, path_of(&parent) + " " + name + example,
                              [action, &arguments] { return action(arguments); });
     AdminArguments& admin = arguments.admin;
-    command.add_option("--data", admin.data, "The gateway's data folder (./smgate-data)")
-        ->type_name("DIR");
-    command.add_option("--credential", admin.credential, "Use this in place of its operator.json")
-        ->type_name("FILE");
+    add_gateway_options(command, admin.data, admin.credential);
     if (name != "delete" && name != "export") add_json(command, admin.json);
     return command;
   }

@@ -32,10 +32,7 @@ class AdminCommandLine {
                       const std::string& example, const Action& action) {
     CLI::App& command = add_(parent, name, summary, path_of(&parent) + " " + name + example,
                              [this, action] { return action(admin_); });
-    command.add_option("--data", admin_.data, "The gateway's data folder (./smgate-data)")
-        ->type_name("DIR");
-    command.add_option("--credential", admin_.credential, "Use this in place of its operator.json")
-        ->type_name("FILE");
+    add_gateway_options(command, admin_.data, admin_.credential);
     if (name != "revoke" && name != "delete") add_json(command, admin_.json);
     if (!example.empty()) positional(command, "TENANT", admin_.tenant, "The tenant's name");
     return command;

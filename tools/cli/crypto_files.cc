@@ -77,7 +77,7 @@ Status save(const CryptoArguments& arguments, const std::string& name, ByteView 
   }
   std::ofstream file(name, std::ios::binary);
   if (file << content.chars() << std::flush) return {};
-  return kFileError("Cannot write " + name + ": " + std::generic_category().message(errno) + ".");
+  return cannot("write", name);
 }
 
 formats::Encoding encoding_called(std::string_view name) {

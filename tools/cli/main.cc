@@ -149,13 +149,25 @@ class CommandLine {
     add_custody(load, load_.custody, "Who holds the recipients' keys");
     number("--tenants", load_.tenants, "Tenants", 1, 1'000);
     number("--users", load_.users, "Users in all; each tenant gets at least two", 1, 1'000'000);
+    number("--enrolled", load_.enrolled, "Users to enrol, of whom --users take part", 1, 10'000'000)
+        ->default_str("");
+    number("--group-size", load_.group_size, "Send to groups of so many, not to users", 2, 5'000)
+        ->default_str("");
     number("--size", load_.size, "The size of each message", 0, 64 << 20)->type_name("BYTES");
-    load.add_option("--messages", load_.messages, "Messages in all (50000, or 256 MiB of them)")
-        ->check(between(1, 100'000'000))
-        ->type_name("N");
-    number("--rate", load_.rate, "Messages a second; 0 is as fast as they go", 0, 10'000'000);
-    load.add_flag("--stream-per-device", load_.stream_per_device,
-                  "Connect each device, in place of one backend for each tenant");
+    CLI::Option* messages = number("--messages", load_.messages,
+                                   "Messages in all (200000, or 256 MiB of them)", 1, 100'000'000)
+                                ->default_str("");
+    CLI::Option* rate =
+        number("--rate", load_.rate, "Messages a second; 0 is as fast as they go", 0, 10'000'000);
+    CLI::Option* devices =
+        load.add_flag("--stream-per-device", load_.stream_per_device,
+                      "Connect each device, in place of one backend for each tenant");
+    CLI::Option* backlog = load.add_flag("--backlog", load_.backlog,
+                                         "Read nothing until every message has been accepted");
+    number("--seconds", load_.seconds, "Go on for so long, sealing and comparing meanwhile", 1,
+           3600)
+        ->default_str("")
+        ->excludes(messages, rate, devices, backlog);
   }
 
   void add_enrol() {

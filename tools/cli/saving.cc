@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/encoding.h"
 #include "base/file.h"
 #include "tools/io/output.h"
@@ -39,12 +40,10 @@ bool is_harmless(const std::string& name) {
 Status make_folder(const fs::path& folder) {
   std::error_code error;
   const bool made = fs::create_directories(folder, error);
-  if (error) return kFileError("Cannot make " + folder.string() + ": " + error.message() + ".");
+  if (error) return cannot("make", folder, error);
   if (!made) return {};
-  const int fd = ::open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  const bool synced = fd >= 0 && syncfs(fd) == 0;
-  if (fd >= 0) close(fd);
-  return synced ? Status() : kFileError("Cannot sync " + folder.string() + " to the disk.");
+  const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  return opened.get() >= 0 && syncfs(opened.get()) == 0 ? Status() : cannot("sync", folder);
 }
 
 }  // namespace

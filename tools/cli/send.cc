@@ -84,10 +84,10 @@ Result<std::vector<v1::Attachment>> upload_all(const Party& sender,
 }
 
 Status report(const sdk::Outgoing& message, const sdk::Sent& sent, bool json) {
-  std::vector<std::string> skipped;
+  auto skipped = nlohmann::ordered_json::array();
   for (const sdk::Address& device : sent.skipped) {
-    skipped.push_back(to_string(device));
-    tell("smgate: The mailbox of " + skipped.back() + " is full, so it will not get this.");
+    skipped.push_back({{"user", device.user}, {"device", device.device}});
+    tell("smgate: The mailbox of " + to_string(device) + " is full, so it will not get this.");
   }
   if (json) {
     const nlohmann::ordered_json line{{"id", to_hex(sent.id)},

@@ -76,6 +76,16 @@ inline void add_json(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Report as JSON");
 }
 
+/// How to reach the gateway as its operator. Gives `--data`.
+inline CLI::Option* add_gateway_options(CLI::App& command, std::string& data,
+                                        std::string& credential) {
+  CLI::Option* folder =
+      command.add_option("--data", data, "The gateway's data folder (./smgate-data)");
+  command.add_option("--credential", credential, "Use this in place of its operator.json")
+      ->type_name("FILE");
+  return folder->type_name("DIR");
+}
+
 inline void add_custody(CLI::App& command, std::string& custody, const std::string& help) {
   command.add_option("--custody", custody, help + " (device)")
       ->check(CLI::IsMember({"device", "gateway"}).description(""))

@@ -16,7 +16,7 @@ namespace {
 /// The values that it would start with.
 gateway::tune::Values starting_values(const gateway::Config& config) {
   gateway::tune::Values values = gateway::tune::values_in(config);
-  const Result<v1::SavedSettings> saved = gateway::tune::read_saved_settings(config.server.data);
+  const auto saved = gateway::tune::read_saved_settings(config.server.data);
   if (!saved) return values;
   for (const auto& [key, value] : saved->values()) {
     const Result<size_t> index = gateway::tune::index_of(key);
@@ -59,8 +59,7 @@ Result<v1::Credential> StandIn::start(const gateway::Config& config) {
                       ". Name a folder on the gateway's disk with --data.");
   }
   folder_ = folder;
-  GatewayChild& child =
-      child_.emplace(std::filesystem::read_symlink("/proc/self/exe", error), folder_);
+  GatewayChild& child = child_.emplace(this_program(), folder_);
   SMGATE_TRY(child.start(stand_in_toml(config)));
   return child.operator_credential();
 }

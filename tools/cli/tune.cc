@@ -62,8 +62,7 @@ Result<sdk::Operator> gateway_to_tune(const TuneArguments& arguments, StandIn& s
     SMGATE_ASSIGN(config, gateway::load_config(arguments.config));
   }
   AdminArguments where = arguments.admin;
-  const bool data_is_named = where.data != gateway::kDefaultDataDir;
-  if (data_is_named) config.server.data = where.data;
+  if (arguments.data_is_named) config.server.data = where.data;
   where.data = config.server.data;
 
   std::error_code error;
@@ -75,7 +74,7 @@ Result<sdk::Operator> gateway_to_tune(const TuneArguments& arguments, StandIn& s
     if (answer) return admin;
     if (!where.credential.empty() || !answer.error().is(sdk::kUnreachable)) return answer.error();
   }
-  if (data_is_named && !std::filesystem::is_directory(config.server.data, error)) {
+  if (arguments.data_is_named && !std::filesystem::is_directory(config.server.data, error)) {
     return kFileError("There is no folder " + where.data + ".");
   }
   const std::string absence = "No gateway is running on " + where.data;
@@ -190,11 +189,6 @@ Status run_tune(const TuneArguments& arguments, const std::atomic<int>& signal) 
   }
   StandIn stand_in;
   SMGATE_ASSIGN(const sdk::Operator admin, gateway_to_tune(arguments, stand_in));
-  if (request.has_mix() && !arguments.gateway_custody) {
-    // The gateway fills in the rest, but cannot tell a share of 0 from none.
-    SMGATE_ASSIGN(const auto status, admin.call<v1::GetStatusResponse>(v1::GetStatusRequest()));
-    request.mutable_mix()->set_gateway_custody_share(status.mix().gateway_custody_share());
-  }
   SMGATE_ASSIGN(const auto started, admin.call<v1::StartAutoTuneResponse>(request));
   tell(describe_tune(started.tune()));
   const auto interrupted = [&signal] { return signal != 0; };

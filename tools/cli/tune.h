@@ -8,6 +8,7 @@ namespace smgate::tools {
 
 struct TuneArguments {
   AdminArguments admin;  ///< How to reach the gateway, and --json.
+  bool data_is_named = false;
 
   std::string config;
   double p99_ms = 0;
@@ -32,7 +33,7 @@ Status reset_settings(const TuneArguments& arguments);
 Status list_setting_changes(const TuneArguments& arguments);
 Status undo_setting_change(const TuneArguments& arguments);
 
-/// A whole number, perhaps with B, KiB, MiB or GiB.
+/// A whole number, perhaps with B, KiB, MiB, GiB or TiB.
 std::optional<uint64_t> parse_size(std::string_view text);
 /// As the file would have it. Any key will do, since the gateway may be a later release.
 std::string spell_setting(const std::string& key, uint64_t value);

@@ -37,16 +37,21 @@ class TuneCommandLine {
                        const std::string& example, Status (*action)(const TuneArguments&)) {
     CLI::App& command = add_(parent, name, summary, path_of(&parent) + " " + name + example,
                              [this, action] { return action(tune_); });
-    command.add_option("--data", tune_.admin.data, "The gateway's data folder (./smgate-data)")
-        ->type_name("DIR");
-    command.add_option("--credential", tune_.admin.credential, "In place of its operator.json")
-        ->type_name("FILE");
+    add_gateway_options(command, tune_.admin.data, tune_.admin.credential)
+        ->each([this](const std::string&) { tune_.data_is_named = true; });
+    if (name != "tune") {
+      for (const char* of_a_search : {"--config", "--p99", "--duration", "--apply", "--out",
+                                      "--size", "--fan-out", "--custody"}) {
+        command.excludes(parent.get_option(of_a_search));
+      }
+    }
     if (name != "cancel") add_json(command, tune_.admin.json);
     return command;
   }
 
   void add_search_options(CLI::App& tune) {
-    tune.add_option("--config", tune_.config, "The gateway's settings, if it is not running")
+    tune.add_option("--config", tune_.config,
+                    "The gateway's file, for its data folder and settings")
         ->type_name("FILE");
     tune.add_option("--p99", tune_.p99_ms, "The budget for latency, in milliseconds (50)")
         ->check(CLI::Range(0.001, 60'000.0).description(""))

@@ -84,7 +84,7 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   if (unit.empty()) return number;
   if (unit.starts_with(' ')) unit.remove_prefix(1);
   uint64_t factor = 1;
-  for (const std::string_view name : {"B", "KiB", "MiB", "GiB"}) {
+  for (const std::string_view name : {"B", "KiB", "MiB", "GiB", "TiB"}) {
     if (unit == name && number <= UINT64_MAX / factor) return number * factor;
     factor *= 1024;
   }

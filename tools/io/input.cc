@@ -26,7 +26,7 @@ Result<Bytes> read_message(const std::string& name, size_t limit) {
     if (std::feof(file) != 0) return content;
     content.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
   }
-  return kFileError("Cannot read " + shown + ": " + std::generic_category().message(errno) + ".");
+  return cannot("read", shown);
 }
 
 }  // namespace smgate::tools

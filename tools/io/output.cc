@@ -24,7 +24,7 @@ Status print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
     return {};
   }
-  return kFileError("Cannot write to stdout: " + std::generic_category().message(errno) + ".");
+  return cannot("write to", "stdout");
 }
 
 void tell(std::string_view line) {

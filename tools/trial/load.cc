@@ -10,22 +10,21 @@
 namespace smgate::tools {
 namespace {
 
-constexpr size_t kDefaultMessages = 50'000;
+constexpr size_t kDefaultDeliveries = 200'000;
 constexpr size_t kDefaultBytes = size_t{256} << 20;
 constexpr size_t kDefaultSecondsAtFixedRate = 10;
 /// Each device costs the generator two threads.
 constexpr size_t kMostDeviceStreams = 10'000;
 
 size_t default_messages(const LoadOptions& options) {
-  const size_t count =
-      options.rate > 0 ? options.rate * kDefaultSecondsAtFixedRate : kDefaultMessages;
-  return std::min(count, kDefaultBytes / std::max<size_t>(options.size, 1));
+  const size_t most = options.messages_within(kDefaultDeliveries, kDefaultBytes);
+  return options.rate > 0 ? std::min(most, options.rate * kDefaultSecondsAtFixedRate) : most;
 }
 
-/// Every message is held twice, as sent and as delivered, until the comparison at the end.
+/// Every message is held as sent and as each device got it, until the comparison at the end.
 Status check_memory(const LoadOptions& options) {
   constexpr size_t kOverheadBytes = 1300;
-  const size_t needed = options.messages * 2 * (options.size + kOverheadBytes);
+  const size_t needed = options.messages * (1 + options.legs()) * (options.size + kOverheadBytes);
   const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if (needed <= installed / 4 * 3) return {};
   return reason::kTooLarge(fmt::format(
@@ -48,35 +47,50 @@ Status allow_connections(size_t count) {
                                        with_commas(count), with_commas(most)));
 }
 
-void describe(Report& report, const LoadOptions& options, const Tally& tally) {
-  report.add_line("Workload",
-                  fmt::format("{} of {}, {}, {}, {} custody", count_of(options.messages, "message"),
-                              count_of(options.size, "byte"), count_of(options.users, "user"),
-                              count_of(options.tenants, "tenant"), options.custody));
+void describe(Report& report, const LoadOptions& options, const LoadRun& run) {
+  const Tally& tally = run.tally;
+  report.add_line(
+      "Workload",
+      fmt::format("{} of {}, {}, {}, {} custody", count_of(tally.sent + run.refused, "message"),
+                  count_of(options.size, "byte"), count_of(options.users, "user"),
+                  count_of(options.tenants, "tenant"), options.custody));
+  if (options.enrolled > options.users) {
+    report.add_line("Enrolled", count_of(options.enrolled, "user"));
+  }
+  if (options.group_size > 0) report.add_line("Groups", count_of(options.group_size, "member"));
   report.add_line("Sending", fmt::format("{}, on a connection for each {}",
                                          options.rate > 0 ? with_commas(options.rate) + " a second"
                                                           : "as fast as the gateway takes them",
                                          options.stream_per_device ? "device" : "tenant"));
+  if (options.backlog) {
+    report.add_line("Backlog",
+                    fmt::format("accepted in {:.2f} s, and then read in {:.2f} s",
+                                run.accepting_seconds, run.seconds - run.accepting_seconds));
+    report.add_field("accepting_seconds", run.accepting_seconds);
+  }
   report.add_line("Delivered", fmt::format("{} of {} accepted, each compared; {} receipts checked",
                                            with_commas(tally.delivered), with_commas(tally.sent),
-                                           with_commas(tally.receipts)));
+                                           with_commas(tally.receipts * options.legs())));
   report.add_field("custody", options.custody);
   report.add_field("tenants", options.tenants);
   report.add_field("users", options.users);
+  report.add_field("enrolled", options.enrolled);
+  report.add_field("group_size", options.group_size);
   report.add_field("size", options.size);
   report.add_field("rate", options.rate);
   report.add_field("stream_per_device", options.stream_per_device);
+  report.add_field("backlog", options.backlog);
 }
 
 Result<Report> run(const engine::Engine& engine, const TestBed& bed, const LoadOptions& options) {
-  SMGATE_ASSIGN(Workload workload, prepare_workload(engine, bed, options));
-  SMGATE_ASSIGN(const LoadRun timed, run_load(workload, bed.admin(), options));
-  Tally tally = check_workload(engine, workload, options.size);
-  tally.wrong += timed.wrong;
-  tally.repeated += timed.repeated;
-  const size_t out_of_order = timed.out_of_order;
+  SMGATE_ASSIGN(const Population population, populate(engine, bed, options));
+  const auto way = options.seconds > 0 ? run_steadily : run_sealed_ahead;
+  SMGATE_ASSIGN(LoadRun timed, way({engine, population, options}, bed.admin()));
+  const auto [wrong, repeated, out_of_order] = timed.anomalies;
+  timed.tally.wrong += wrong;
+  timed.tally.repeated += repeated;
 
-  Report report(tally, timed.seconds, timed.before, timed.after);
+  Report report(timed.tally, timed.seconds, timed.before, timed.after);
   report.add_field("refused", timed.refused);
   report.add_field("out_of_order", out_of_order);
   report.require(timed.refused == 0, with_commas(timed.refused) + " messages were refused");
@@ -85,14 +99,16 @@ Result<Report> run(const engine::Engine& engine, const TestBed& bed, const LoadO
     const Error& error = timed.first_failure.error();
     report.require(false, "the first error was " + error.reason + " (" + error.message + ")");
   }
-  describe(report, options, tally);
+  describe(report, options, timed);
   return report;
 }
 
 }  // namespace
 
 Status load(LoadOptions options) {
-  options.users = std::max(options.users, 2 * options.tenants);
+  options.users =
+      std::max(options.users, std::max<size_t>(2, options.group_size) * options.tenants);
+  options.enrolled = std::max(options.enrolled, options.users);
   if (options.messages == 0) options.messages = default_messages(options);
   SMGATE_TRY(check_memory(options));
   SMGATE_TRY(allow_connections(options.stream_per_device ? options.users : options.tenants));

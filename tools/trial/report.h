@@ -6,12 +6,11 @@
 #include <variant>
 #include <vector>
 
+#include "base/instant.h"
 #include "base/result.h"
 #include "smgate/v1/admin.pb.h"
 
 namespace smgate::tools {
-
-using Instant = std::chrono::steady_clock::time_point;
 
 inline double seconds_between(Instant start, Instant end) {
   return std::chrono::duration<double>(end - start).count();

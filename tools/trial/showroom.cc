@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <condition_variable>
 #include <numbers>
 #include <random>
 
 #include "base/encoding.h"
+#include "base/sleep.h"
 #include "sdk/cpp/backend.h"
 #include "sdk/cpp/credential.h"
 #include "sdk/cpp/device.h"
@@ -74,14 +74,6 @@ class Office {
         }) {}
 
  private:
-  /// False if it was stopped.
-  static bool rest(const std::stop_token& stop, milliseconds time) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-    return !stop.stop_requested();
-  }
-
   // Neither of these minds a failure: the visitor is welcome to revoke, suspend and limit.
 
   void read(const std::vector<sdk::Address>& mailboxes, const sdk::Until& until,
@@ -89,12 +81,12 @@ class Office {
     const auto take = [](const auto& /*mail*/) { return Status(); };
     do {
       static_cast<void>(backend_.receive(mailboxes, {take, take, take, take}, until));
-    } while (rest(until.stop, pause));
+    } while (sleep_for(until.stop, pause));
   }
 
   void write(const std::stop_token& stop) {
     const auto start = steady_clock::now();
-    for (bool from_phone = false; rest(stop, kBetweenBursts); from_phone = !from_phone) {
+    for (bool from_phone = false; sleep_for(stop, kBetweenBursts); from_phone = !from_phone) {
       const double turns = duration<double>(steady_clock::now() - start) / business_.period;
       const double rate = business_.rate * (1 + 0.7 * std::sin(2 * std::numbers::pi * turns));
       std::vector<sdk::Outgoing> burst(std::poisson_distribution<size_t>(

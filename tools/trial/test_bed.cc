@@ -57,7 +57,7 @@ Status TestBed::set_up(const TrialOptions& options, size_t message_bytes) {
   folder_ = folder;
 
   if (options.gateway.empty()) {
-    child_.emplace(fs::read_symlink("/proc/self/exe", error), folder_);
+    child_.emplace(this_program(), folder_);
     SMGATE_TRY(child_->start(config_for(message_bytes)));
     admin_.emplace(child_->operator_credential(), kTrialConnection);
     return {};

@@ -1,56 +1,61 @@
 #pragma once
 
-// The load generator's untimed parts: making the users and the mail, and checking what came.
+// The load generator's mail: making it, and checking what came.
 
-#include <vector>
-
-#include "engine/engine.h"
-#include "envelope/seal.h"
-#include "sdk/cpp/connection.h"
-#include "tools/trial/load.h"
+#include "tools/trial/population.h"
 #include "tools/trial/report.h"
-#include "tools/trial/test_bed.h"
 
 namespace smgate::tools {
 
-struct LoadUser {
-  size_t tenant = 0;
-  bool held = false;  ///< The gateway has its keys, and those in `identity` are unused.
-  sdk::Identity identity;
-  envelope::Recipient recipient;
-};
-
-/// One message, and what became of it. Its id is its index.
-struct Parcel {
-  size_t sender = 0;
+/// A message's way to one device.
+struct Leg {
   size_t recipient = 0;
-  v1::Submission submission;
   envelope::ReceiptValue receipt{};
 
-  // Written by the thread that sends it.
-  Instant sent_at{};
-  bool accepted = false;
-  // By the one that reads the recipient's mailbox.
+  // Written by the thread that reads the recipient's mailbox.
   Instant delivered_at{};
-  v1::Delivery delivery;
+  v1::Delivery delivery{};
   // By the one that reads the sender's.
   bool answered = false;
 };
 
-struct Workload {
-  std::vector<v1::Credential> backends;  ///< One for each tenant.
-  std::vector<LoadUser> users;
-  std::vector<Parcel> parcels;  ///< In the order of sending, with the tenants taking turns.
+/// One message, and what became of it.
+struct Parcel {
+  size_t number = 0;  ///< Gives its id and its content.
+  size_t sender = 0;
+  const LoadGroup* group = nullptr;
+  std::vector<Leg> legs;  ///< In order of recipient.
+  v1::Submission submission;
+
+  // Written by the thread that sends it.
+  Instant sent_at{};
+  bool accepted = false;
 };
 
-/// The parcel that an id names, or `SIZE_MAX`.
-size_t index_of(ByteView message_id);
+/// The number of the parcel that has this id, or `SIZE_MAX`.
+size_t number_of_parcel(ByteView message_id);
 
-/// Registers the tenants and users, and seals every message.
-Result<Workload> prepare_workload(const engine::Engine& engine, const TestBed& bed,
-                                  const LoadOptions& options);
+/// Makes and checks the messages among a population. Thread-safe.
+class Workload {
+ public:
+  Workload(const engine::Engine& engine, const Population& population, const LoadOptions& options)
+      : engine_(engine), population_(population), options_(options) {}
 
-/// Opens every delivery and compares it with what was sent.
-Tally check_workload(const engine::Engine& engine, const Workload& workload, size_t message_size);
+  const Population& population() const { return population_; }
+  const LoadOptions& options() const { return options_; }
+
+  /// `count` parcels, numbered from `first`, each from a random sender to another user or to a
+  /// group. The tenants take turns, unless one is named.
+  std::vector<Parcel> address(size_t first, size_t count, std::optional<size_t> tenant = {}) const;
+  /// An envelope that cannot be sealed stays empty, and so is counted when the gateway refuses it.
+  void seal(std::span<Parcel> parcels) const;
+  /// Opens every delivery, and compares it with what was sent.
+  Tally check(std::span<const Parcel> parcels) const;
+
+ private:
+  const engine::Engine& engine_;
+  const Population& population_;
+  const LoadOptions& options_;
+};
 
 }  // namespace smgate::tools

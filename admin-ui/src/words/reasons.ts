@@ -81,6 +81,7 @@ const REASONS: Partial<Record<string, [english: string, chinese: string]>> = {
   NO_TUNE_RESULT: ["There is no result to apply", "没有可应用的调优结果"],
 
   WRONG_MASTER_KEY: ["Wrong master key", "主密钥不正确"],
+  FILE_ERROR: ["The gateway cannot use one of its files", "网关无法读写其文件"],
   TLS_ERROR: ["The certificates cannot be used", "证书无法使用"],
   CANNOT_SNAPSHOT: ["No snapshot can be taken", "无法创建快照"],
 
@@ -112,6 +113,7 @@ const REASONS: Partial<Record<string, [english: string, chinese: string]>> = {
   scrub_failed: ["The scrub failed", "数据巡检失败"],
   cannot_open: ["Mail could not be opened", "消息无法解密"],
   receipt_dropped: ["Receipts were dropped", "回执被丢弃"],
+  transient_dropped: ["Transient messages were dropped", "瞬时消息被丢弃"],
   audit_failed: ["The audit log could not be written", "审计日志写入失败"],
   pulse_failed: ["The cluster heartbeat failed", "集群心跳失败"],
   setting_ignored: ["A saved setting was ignored", "已保存的参数未能生效"],

@@ -93,6 +93,7 @@ class Addends {
       digits_[lane] = Digits(terms.lanes[lane]->scalar, shape);
       tables_[lane] = terms.lanes[lane]->table;
     }
+    if constexpr (kSecrecy == Secrecy::kPublic) prefetch();
   }
 
   /// The addend for digit `pass` of those that `row` serves.
@@ -113,20 +114,22 @@ class Addends {
         y[lane] = entries[digit.index].y;
       }
     }
-    if constexpr (kSecrecy == Secrecy::kPublic) prefetch_after(row, pass);
     const F positive = F::load(y.lanes);
     return {F::load(x.lanes), F::select(negative.lanes, F{} - positive, positive)};
   }
 
  private:
-  /// A key's table is seldom in the cache.
-  void prefetch_after(size_t row, size_t pass) {
-    if (row == 0 && pass == 0) return;
-    if (row == 0) row = shape_.rows(--pass);
-    --row;
+  /// A key's table is seldom in the cache. Asked for all at once, its entries arrive together.
+  [[gnu::always_inline]] void prefetch() {
+    if (shape_.rows() == 1) return;  // It has only just been made.
     for (size_t lane = 0; lane < F::kLanes; ++lane) {
-      const size_t index = digits_[lane][row * shape_.stride + pass].index;
-      __builtin_prefetch(tables_[lane] + row * shape_.row_size() + index);
+      for (size_t row = 0, position = 0; row < shape_.rows(); ++row) {
+        const TableEntry* entries = tables_[lane] + row * shape_.row_size();
+        const size_t end = position + shape_.stride;
+        for (; position < end && position < shape_.digits(); ++position) {
+          __builtin_prefetch(entries + digits_[lane][position].index);
+        }
+      }
     }
   }
 

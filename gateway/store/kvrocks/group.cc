@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/await.h"
+#include "base/sleep.h"
 
 namespace smgate::gateway::kvrocks {
 namespace {
@@ -95,7 +96,7 @@ void Group::write(const std::stop_token& stop) {
     if (stop.stop_requested()) break;
     set_status(status);
     give_up(false);
-    rest(stop, kRetryPause);
+    sleep_for(stop, kRetryPause);
   }
   give_up(true);
 }
@@ -195,7 +196,7 @@ void Group::give_up(bool regardless) {
 
 void Group::listen(const std::stop_token& stop) const {
   pthread_setname_np(pthread_self(), "kv-listener");
-  for (; !stop.stop_requested(); rest(stop, kRetryPause)) {
+  for (; !stop.stop_requested(); sleep_for(stop, kRetryPause)) {
     const std::shared_ptr<Session> session = view().session;
     while (session && !session->is_closed() && !stop.stop_requested()) {
       if (!session->subscriber().has_reply(kIdleLook)) continue;

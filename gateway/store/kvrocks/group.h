@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/instant.h"
 #include "gateway/store/kvrocks/lookout.h"
 #include "gateway/store/kvrocks/round.h"
 #include "gateway/store/store.h"
@@ -42,8 +43,6 @@ class Group {
   Lookout::View view() const { return lookout_.view(); }
 
  private:
-  using Instant = std::chrono::steady_clock::time_point;
-
   struct Waiting {
     Job job;
     Completion<Outcome> done;

@@ -1,6 +1,6 @@
 #include "gateway/store/kvrocks/kvrocks_blobs.h"
 
-#include "gateway/store/blob_errors.h"
+#include "gateway/store/errors.h"
 #include "gateway/store/kvrocks/reading.h"
 
 namespace smgate::gateway::kvrocks {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/sleep.h"
 #include "gateway/store/kvrocks/layout.h"
 #include "gateway/store/kvrocks/settings.h"
 
@@ -14,12 +15,6 @@ constexpr Duration kBetweenChecks{10'000};
 constexpr uint64_t kLagInStep = 50'000;
 
 }  // namespace
-
-void rest(const std::stop_token& stop, Duration time) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-}
 
 Lookout::Lookout(const GroupOptions& options)
     : options_(options),
@@ -46,7 +41,7 @@ void Lookout::publish(const View& view) {
 
 void Lookout::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "kv-lookout");
-  for (View next = view(); !stop.stop_requested(); rest(stop, kBetweenLooks)) {
+  for (View next = view(); !stop.stop_requested(); sleep_for(stop, kBetweenLooks)) {
     const Status status = look(next);
     // A question that went unanswered ends nothing: the session has timeouts of its own.
     if (next.session && !status && status.error().is(kBadConfig)) next.session->close();

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/instant.h"
 #include "gateway/store/kvrocks/sentinels.h"
 #include "gateway/store/kvrocks/session.h"
 
@@ -41,8 +42,6 @@ class Lookout {
   void set_troubled(bool troubled) { troubled_ = troubled; }
 
  private:
-  using Instant = std::chrono::steady_clock::time_point;
-
   void run(const std::stop_token& stop);
   Status look(View& view);
   Status find_primary(View& view);
@@ -68,8 +67,5 @@ class Lookout {
   View view_;
   std::jthread thread_;
 };
-
-/// Sleeps, unless it is asked to stop.
-void rest(const std::stop_token& stop, Duration time);
 
 }  // namespace smgate::gateway::kvrocks

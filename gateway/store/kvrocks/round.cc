@@ -1,6 +1,6 @@
 #include "gateway/store/kvrocks/round.h"
 
-#include "gateway/store/blob_errors.h"
+#include "gateway/store/errors.h"
 
 namespace smgate::gateway::kvrocks {
 namespace {
@@ -24,10 +24,9 @@ Error history_lost(const Endpoint& server) {
 /// What a job means by the word that it gave to `refuse`.
 Error refusal_of(const std::string& word) {
   if (word == "stale") {
-    return reason::kDirectoryChanged(
-        "The directory changed meanwhile, and nothing was stored; retry.");
+    return directory_changed();
   }
-  if (word == "erased") return reason::kUnknownTenant("The tenant has been deleted.");
+  if (word == "erased") return tenant_deleted();
   if (word == "no blob") return unknown_attachment();
   if (word == "reused") return attachment_id_reused();
   if (word == "unfinished") return too_many_unfinished_uploads();

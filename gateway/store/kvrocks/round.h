@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/instant.h"
 #include "gateway/store/kvrocks/layout.h"
 #include "gateway/store/kvrocks/session.h"
 
@@ -47,8 +48,6 @@ class RoundWriter {
   Status publish(Bytes broadcasts);
 
  private:
-  using Instant = std::chrono::steady_clock::time_point;
-
   RoundWriter(std::shared_ptr<Session> session, Duration timeout, Required required)
       : session_(std::move(session)), timeout_(timeout), required_(std::move(required)) {}
 

@@ -87,6 +87,10 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   result.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   result.track_and_verify_wals_in_manifest = true;
   result.max_open_files = 512;
+  // A commit's sync waits for whatever else the disk has been given, so tables go out in pieces.
+  result.bytes_per_sync = kMiB;
+  result.strict_bytes_per_sync = true;
+  result.avoid_unnecessary_blocking_io = true;
   result.info_log = std::make_shared<DebugLog>();
   return result;
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/reasons.h"
+#include "gateway/store/errors.h"
 
 namespace smgate::gateway::rocks {
 
@@ -73,9 +74,7 @@ void GroupCommit::write(std::vector<Change>& group) {
   std::vector<Status> staged;
   staged.reserve(group.size());
   for (Change& change : group) {
-    staged.push_back(retired_.contains(change.tenant)
-                         ? reason::kUnknownTenant("The tenant has been deleted.")
-                         : change.stage(batch_));
+    staged.push_back(retired_.contains(change.tenant) ? tenant_deleted() : change.stage(batch_));
   }
 
   const Status written = batch_.Count() > 0 ? database_.write(batch_) : Status();

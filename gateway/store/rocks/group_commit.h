@@ -11,8 +11,8 @@
 
 namespace smgate::gateway::rocks {
 
-/// The store's only writer. Its thread takes what is waiting, writes it with one sync, and goes
-/// again. Thread-safe.
+/// Writes every change but those of salvage and reindexing. Its thread takes what is waiting,
+/// writes it with one sync, and goes again. Thread-safe.
 class GroupCommit {
  public:
   struct Change {

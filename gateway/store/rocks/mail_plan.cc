@@ -38,37 +38,37 @@ Verdict MailPlan::file(const Letter& letter, bool notice, const Quota& quota) {
   }
 
   Verdict verdict{Verdict::kStored, letter.accepted_at};
-  std::vector<Placement> placements;
-  std::vector<Bundle::Slot> slots;
+  placements_.clear();
+  slots_.clear();
   for (uint32_t i = 0; i < letter.copies.size(); ++i) {
     const Copy& copy = letter.copies[i];
     const uint32_t depth = index_.depth(copy.mailbox, notice) + added_depth_[copy.mailbox][notice];
     if (depth < quota.mailbox_depth) {
-      placements.push_back({.copy = i});
-      slots.push_back({.mailbox = copy.mailbox, .archive = copy.archive});
+      placements_.push_back({.copy = i});
+      slots_.push_back({.mailbox = copy.mailbox, .archive = copy.archive});
     } else if (copy.archive) {
       return {Verdict::kArchiveFull};
     } else {
       verdict.skipped.push_back(copy.mailbox);
     }
   }
-  if (!verdict.skipped.empty() && std::ranges::all_of(slots, &Bundle::Slot::archive)) {
+  if (!verdict.skipped.empty() && std::ranges::all_of(slots_, &Bundle::Slot::archive)) {
     return {Verdict::kAllFull};
   }
-  for (const Bundle::Slot& slot : slots) ++added_depth_[slot.mailbox][notice];
+  for (const Bundle::Slot& slot : slots_) ++added_depth_[slot.mailbox][notice];
 
   if (added_.empty()) head_ = std::max(head_, encode_time(now_) * kSequencesPerMillisecond);
   verdict.first_sequence = head_ + 1;
   NewBundle& target = bundle_with_room(bytes);
-  for (Placement& placement : placements) {
+  for (Placement& placement : placements_) {
     placement.slot = static_cast<uint32_t>(++head_ - target.first);
   }
   const size_t before = target.letters.size();
-  append_letter(target.letters, letter, placements);
+  append_letter(target.letters, letter, placements_);
   const auto written = static_cast<uint32_t>(target.letters.size() - before);
   const size_t shared = letter.cover.size() + letter.body.size();
-  const auto delivery_bytes = static_cast<uint32_t>(shared + (written - shared) / slots.size());
-  target.bundle.add({letter.expires_at, written, delivery_bytes, 0, notice}, slots);
+  const auto delivery_bytes = static_cast<uint32_t>(shared + (written - shared) / slots_.size());
+  target.bundle.add({letter.expires_at, written, delivery_bytes, 0, notice}, slots_);
   added_bytes_ += written;
   return verdict;
 }

@@ -52,6 +52,10 @@ class MailPlan {
   std::map<Sequence, Bytes> rewritten_;
   std::unordered_map<MailboxId, std::array<uint32_t, 2>> added_depth_;
   uint64_t added_bytes_ = 0;
+
+  // Of the letter being filed; kept for their buffers.
+  std::vector<Placement> placements_;
+  std::vector<Bundle::Slot> slots_;
 };
 
 }  // namespace smgate::gateway::rocks

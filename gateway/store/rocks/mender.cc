@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <rocksdb/env.h>
 
+#include "base/sleep.h"
 #include "gateway/store/rocks/salvage.h"
 #include "gateway/telemetry/log.h"
 
@@ -25,20 +26,17 @@ Mender::Mender(Database& database)
 }
 
 void Mender::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
-  while (!wake.wait_for(lock, stop, kMendingInterval, [&] { return stop.stop_requested(); })) {
+  while (sleep_for(stop, kMendingInterval)) {
     database_.condition().health() ? tend_tables(stop) : revive();
   }
 }
 
 void Mender::revive() {
-  const Moment start = Moment::clock::now();
+  const Instant start = instant_now();
   if (start < next_reopening_ || !disk_works()) return;
   if (const Status reopened = database_.reopen(); !reopened) {
     database_.condition().report("store_failed", reopened.error().message);
-    next_reopening_ = start + (1 + kRestPerReopening) * (Moment::clock::now() - start);
+    next_reopening_ = start + (1 + kRestPerReopening) * (instant_now() - start);
     return;
   }
   log::info("The store takes writes again");
@@ -67,19 +65,19 @@ void Mender::tend_tables(const std::stop_token& stop) {
   // RocksDB would try again every second, and in the end hold up writes for it.
   if (trouble.compaction_failed && !compaction_rests_until_) {
     database_.pause_compaction();
-    compaction_rests_until_ = Moment::clock::now() + kCompactionRest;
+    compaction_rests_until_ = instant_now() + kCompactionRest;
   }
   bool salvaged = false;
   for (const std::string& table : trouble.damaged_tables) {
     const auto given_up = given_up_until_.find(table);
-    if (given_up != given_up_until_.end() && Moment::clock::now() < given_up->second) continue;
+    if (given_up != given_up_until_.end() && instant_now() < given_up->second) continue;
     if (salvage(database_, table, stop)) {
       salvaged = true;
     } else {
-      given_up_until_[table] = Moment::clock::now() + kSalvageRest;
+      given_up_until_[table] = instant_now() + kSalvageRest;
     }
   }
-  if (compaction_rests_until_ && (salvaged || *compaction_rests_until_ <= Moment::clock::now())) {
+  if (compaction_rests_until_ && (salvaged || *compaction_rests_until_ <= instant_now())) {
     compaction_rests_until_.reset();
     database_.resume_compaction();
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <thread>
 
+#include "base/instant.h"
 #include "gateway/store/rocks/database.h"
 
 namespace smgate::gateway::rocks {
@@ -14,17 +15,15 @@ class Mender {
   explicit Mender(Database& database);
 
  private:
-  using Moment = std::chrono::steady_clock::time_point;
-
   void run(const std::stop_token& stop);
   void revive();
   bool disk_works() const;
   void tend_tables(const std::stop_token& stop);
 
   Database& database_;
-  Moment next_reopening_{};
-  std::optional<Moment> compaction_rests_until_;
-  std::map<std::string, Moment> given_up_until_;  ///< On salvaging these tables.
+  Instant next_reopening_{};
+  std::optional<Instant> compaction_rests_until_;
+  std::map<std::string, Instant> given_up_until_;  ///< On salvaging these tables.
   std::jthread thread_;
 };
 

@@ -1,7 +1,7 @@
 #include "gateway/store/rocks/rocks_blobs.h"
 
 #include "base/await.h"
-#include "gateway/store/blob_errors.h"
+#include "gateway/store/errors.h"
 
 namespace smgate::gateway::rocks {
 namespace {

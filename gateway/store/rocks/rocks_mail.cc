@@ -1,8 +1,8 @@
 #include "gateway/store/rocks/rocks_mail.h"
 
 #include "base/reasons.h"
+#include "gateway/store/rocks/id_book.h"
 #include "gateway/store/rocks/keys.h"
-#include "gateway/store/rocks/known_id.h"
 #include "gateway/store/rocks/rocks_records.h"
 
 namespace smgate::gateway::rocks {
@@ -15,36 +15,6 @@ constexpr size_t kVisitsPerSweep = 4096;
 constexpr size_t kChangesPerSweep = 32;
 
 using Picked = std::span<const PickedLetter>;
-using KnownIds = std::unordered_map<LetterId, KnownId>;
-
-Result<KnownIds> look_up_ids(const Database& database, TenantId tenant,
-                             const std::vector<Submission>& submissions) {
-  const size_t count = submissions.size();
-  std::vector<Bytes> keys;
-  keys.reserve(count);
-  for (const Submission& submission : submissions) {
-    keys.push_back(key::id(tenant, submission.letter->id));
-  }
-  const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
-  std::vector<rocksdb::PinnableSlice> values(count);
-  std::vector<rocksdb::Status> statuses(count);
-  database.db().MultiGet({}, database.ids(), count, slices.data(), values.data(), statuses.data());
-
-  KnownIds known;
-  known.reserve(count);
-  for (size_t i = 0; i < count; ++i) {
-    if (statuses[i].IsNotFound()) continue;
-    if (!statuses[i].ok() && !statuses[i].IsCorruption()) return read_error(statuses[i]);
-    if (std::optional<KnownId> id = KnownId::decode(view_of(values[i])); id && statuses[i].ok()) {
-      known.emplace(submissions[i].letter->id, *std::move(id));
-      continue;
-    }
-    // Refusing would lose a message that may be new. If it is not, its reader knows it again.
-    database.condition().suspect(statuses[i]);
-    database.condition().report("damaged_id", "A damaged message id is taken as never seen");
-  }
-  return known;
-}
 
 /// The letters in `slots`. There are none if the bundle has gone.
 Result<std::vector<PickedLetter>> read_letters(const Database& database, TenantId tenant,
@@ -130,24 +100,25 @@ void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
 Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
                                             BlobPlan& blobs, rocksdb::WriteBatch& writes) {
   SMGATE_TRY(check_version(database_, tenant, batch.directory_version));
-  SMGATE_ASSIGN(KnownIds known, look_up_ids(database_, tenant, batch.submissions));
+  SMGATE_ASSIGN(IdBook ids, IdBook::look_up(database_, tenant, batch.submissions));
 
   Quota quota = batch.quota;
   quota.stored_bytes -= std::min(quota.stored_bytes, blobs.index().reserved_bytes());
 
   MailResult result;
+  result.receipts.reserve(batch.acknowledgements.size());
+  result.submissions.resize(batch.submissions.size());
   for (const Acknowledgement& ack : batch.acknowledgements) {
     const bool send_receipt = plan.settle(ack.sequence) && ack.receipt;
     result.receipts.push_back(send_receipt ? plan.file(*ack.receipt, true, quota) : Verdict{});
   }
   bool any_stored = false;
-  for (const Submission& submission : batch.submissions) {
-    const auto& [letter, fingerprint, sent_at, attachments] = submission;
-    Verdict& verdict = result.submissions.emplace_back();
-    if (const auto found = known.find(letter->id); found != known.end() && !allow_replays_) {
-      const KnownId& first = found->second;
-      verdict = first.fingerprint == fingerprint
-                    ? Verdict{Verdict::kDuplicate, first.accepted_at, first.skipped}
+  for (size_t i = 0; i < batch.submissions.size(); ++i) {
+    const auto& [letter, fingerprint, sent_at, attachments] = batch.submissions[i];
+    Verdict& verdict = result.submissions[i];
+    if (const std::optional<KnownId>& first = ids.known(i); first && !allow_replays_) {
+      verdict = first->fingerprint == fingerprint
+                    ? Verdict{Verdict::kDuplicate, first->accepted_at, first->skipped}
                     : Verdict{Verdict::kConflict};
     } else if (sent_at < database_.purge_floor()) {
       verdict.kind = Verdict::kTooOld;
@@ -157,14 +128,13 @@ Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& ba
       verdict = plan.file(*letter, false, quota);
     }
     if (verdict.kind == Verdict::kStored) {
-      blobs.name(submission, verdict);
-      KnownId id{sent_at, verdict.accepted_at, fingerprint, verdict.skipped};
-      writes.Put(database_.ids(), key::id(tenant, letter->id), id.encode());
-      known.emplace(letter->id, std::move(id));
+      blobs.name(batch.submissions[i], verdict);
+      ids.remember(i, {sent_at, verdict.accepted_at, fingerprint, verdict.skipped});
       newest_send_time_ = std::max(newest_send_time_, sent_at);
       any_stored = true;
     }
   }
+  ids.write_to(database_, writes);
   blobs.write_to(database_, writes);
   if (any_stored)
     writes.Put(database_.meta(), key::kNewestSendTime,

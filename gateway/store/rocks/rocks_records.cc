@@ -2,6 +2,7 @@
 
 #include "base/await.h"
 #include "base/reasons.h"
+#include "gateway/store/errors.h"
 #include "gateway/store/rocks/keys.h"
 
 namespace smgate::gateway::rocks {
@@ -9,8 +10,7 @@ namespace smgate::gateway::rocks {
 Status check_version(const Database& database, TenantId tenant, uint64_t expected) {
   SMGATE_ASSIGN(const uint64_t version, database.number(key::version(tenant)));
   if (version == expected) return {};
-  return reason::kDirectoryChanged(
-      "The directory changed meanwhile, and nothing was stored; retry.");
+  return directory_changed();
 }
 
 Result<uint64_t> RocksRecords::version(TenantId tenant) const {

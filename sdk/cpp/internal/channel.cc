@@ -22,11 +22,11 @@ using namespace std::chrono;
 
 /// The largest body that a gateway can be set to take, and room for its envelope.
 constexpr int kMaxResponseBytes = 72 << 20;
-constexpr int kKeepAliveMs = 30'000;
 
 bool is_loopback(std::string_view address) {
-  return address.starts_with("127.") || address.starts_with("[::1]:") ||
-         address.starts_with("localhost:");
+  const std::string_view host = address.substr(0, address.rfind(':'));
+  return host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == host.npos);
 }
 
 gpr_timespec to_timespec(Deadline deadline) {
@@ -80,12 +80,13 @@ void require_certificate(grpc_call* call, std::string_view certificate) {
 
 }  // namespace
 
-Channel::Channel(std::string address, const std::string& tls_root) : address_(std::move(address)) {
+Channel::Channel(std::string address, const std::string& tls_root, milliseconds between_pings)
+    : address_(std::move(address)) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepAliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(between_pings.count()));
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
   if (is_loopback(address_)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

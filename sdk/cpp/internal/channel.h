@@ -25,7 +25,8 @@ using Proto = google::protobuf::MessageLite;
 /// One TLS connection, shared with no other channel.
 class Channel {
  public:
-  Channel(std::string address, const std::string& tls_root);
+  Channel(std::string address, const std::string& tls_root,
+          std::chrono::milliseconds between_pings);
 
  private:
   friend class Stream;

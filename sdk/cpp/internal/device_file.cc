@@ -70,13 +70,9 @@ bool restore_keys(const engine::Engine& engine, const DeviceRecord& record, Devi
 Status make_private_folder(const fs::path& folder) {
   if (mkdir(folder.c_str(), S_IRWXU) != 0) {
     if (errno == EEXIST) return {};
-    return kFileError("Cannot make the folder " + folder.string() + ": " +
-                      std::generic_category().message(errno) + ".");
+    return cannot("make the folder", folder);
   }
-  const int parent = ::open((folder / "..").c_str(), O_RDONLY | O_CLOEXEC);
-  const bool synced = parent >= 0 && fsync(parent) == 0;
-  if (parent >= 0) close(parent);
-  return synced ? Status() : kFileError("Cannot sync the folder above " + folder.string() + ".");
+  return sync_folder(folder / "..");
 }
 
 const engine::PrivateKey* DeviceFile::encryption_key(uint32_t version) const {

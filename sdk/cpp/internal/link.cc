@@ -1,6 +1,6 @@
 #include "sdk/cpp/internal/link.h"
 
-#include <condition_variable>
+#include "base/sleep.h"
 
 namespace smgate::sdk::internal {
 namespace {
@@ -9,6 +9,10 @@ using namespace std::chrono;
 
 constexpr milliseconds kFirstBackOff{20};
 constexpr int kMostDoublings = 7;
+
+// Pings find a connection that was silently cut. Devices are many, and each ping costs the gateway.
+constexpr seconds kBetweenPings{30};
+constexpr seconds kBetweenDevicePings{90};
 
 /// Nothing after one failure, which is usually a stale connection or token. Then it doubles, to
 /// about two seconds, with jitter so that devices do not all come back at once.
@@ -39,7 +43,8 @@ Result<std::shared_ptr<Route>> Link::route() {
     return kOffline("No gateway's address and TLS root are known, so there is nobody to ask.");
   }
   const auto turn = static_cast<int>(routes_tried_++ % contact_.addresses().size());
-  Route route{Channel(contact_.addresses(turn), contact_.tls_root())};
+  Route route{Channel(contact_.addresses(turn), contact_.tls_root(),
+                      can_log_in() ? kBetweenDevicePings : kBetweenPings)};
   if (can_log_in()) {
     SMGATE_ASSIGN(route.session, std::get<LogIn>(token_)(route.channel));
   } else {
@@ -139,13 +144,8 @@ void Caller::succeeded() {
 }
 
 bool Caller::wait(Deadline deadline, const std::stop_token& stop) const {
-  if (steady_clock::now() < next_attempt_) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_until(lock, stop, std::min(deadline, next_attempt_),
-                                             [] { return false; });
-  }
-  return !stop.stop_requested() && steady_clock::now() >= next_attempt_;
+  return sleep_until(stop, std::min(deadline, next_attempt_)) &&
+         steady_clock::now() >= next_attempt_;
 }
 
 Status Caller::persist(const std::function<Status()>& attempt) {

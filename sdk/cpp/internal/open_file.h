@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/descriptor.h"
 #include "base/file.h"
 
 namespace smgate::sdk::internal {
@@ -13,10 +14,6 @@ class OpenFile {
  public:
   /// `flags` are open(2)'s. A file that they create is for its owner alone.
   static Result<OpenFile> open(std::filesystem::path path, int flags);
-
-  OpenFile(OpenFile&& other) noexcept
-      : path_(std::move(other.path_)), fd_(std::exchange(other.fd_, -1)) {}
-  ~OpenFile();
 
   const std::filesystem::path& path() const { return path_; }
   /// Fails for anything but a regular file.
@@ -35,11 +32,8 @@ class OpenFile {
  private:
   OpenFile(std::filesystem::path path, int fd) : path_(std::move(path)), fd_(fd) {}
 
-  /// From `errno`.
-  Error cannot(const std::string& verb) const;
-
   std::filesystem::path path_;
-  int fd_;
+  Descriptor fd_;
 };
 
 }  // namespace smgate::sdk::internal

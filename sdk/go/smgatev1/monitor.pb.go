@@ -1356,7 +1356,7 @@ type TrafficMix struct {
 	// The devices that a message goes to, on average.
 	FanOut float64 `protobuf:"fixed64,2,opt,name=fan_out,json=fanOut,proto3" json:"fan_out,omitempty"`
 	// The part of those that is in gateway custody, from 0 to 1.
-	GatewayCustodyShare float64 `protobuf:"fixed64,3,opt,name=gateway_custody_share,json=gatewayCustodyShare,proto3" json:"gateway_custody_share,omitempty"`
+	GatewayCustodyShare *float64 `protobuf:"fixed64,3,opt,name=gateway_custody_share,json=gatewayCustodyShare,proto3,oneof" json:"gateway_custody_share,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1406,8 +1406,8 @@ func (x *TrafficMix) GetFanOut() float64 {
 }
 
 func (x *TrafficMix) GetGatewayCustodyShare() float64 {
-	if x != nil {
-		return x.GatewayCustodyShare
+	if x != nil && x.GatewayCustodyShare != nil {
+		return *x.GatewayCustodyShare
 	}
 	return 0
 }
@@ -1874,15 +1874,16 @@ const file_smgate_v1_monitor_proto_rawDesc = "" +
 	"\rSTATE_WORKING\x10\x01\x12\x0e\n" +
 	"\n" +
 	"STATE_IDLE\x10\x02\x12\x11\n" +
-	"\rSTATE_RESTING\x10\x03\"\xbf\x01\n" +
+	"\rSTATE_RESTING\x10\x03\"\xde\x01\n" +
 	"\n" +
 	"TrafficMix\x120\n" +
 	"\x05sizes\x18\x01 \x03(\v2\x1a.smgate.v1.TrafficMix.SizeR\x05sizes\x12\x17\n" +
-	"\afan_out\x18\x02 \x01(\x01R\x06fanOut\x122\n" +
-	"\x15gateway_custody_share\x18\x03 \x01(\x01R\x13gatewayCustodyShare\x1a2\n" +
+	"\afan_out\x18\x02 \x01(\x01R\x06fanOut\x127\n" +
+	"\x15gateway_custody_share\x18\x03 \x01(\x01H\x00R\x13gatewayCustodyShare\x88\x01\x01\x1a2\n" +
 	"\x04Size\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\rR\x05bytes\x12\x14\n" +
-	"\x05share\x18\x02 \x01(\x01R\x05share\"\xa8\x02\n" +
+	"\x05share\x18\x02 \x01(\x01R\x05shareB\x18\n" +
+	"\x16_gateway_custody_share\"\xa8\x02\n" +
 	"\n" +
 	"StoreState\x12\x16\n" +
 	"\x06engine\x18\x01 \x01(\tR\x06engine\x12\x1a\n" +
@@ -2035,6 +2036,7 @@ func file_smgate_v1_monitor_proto_init() {
 	if File_smgate_v1_monitor_proto != nil {
 		return
 	}
+	file_smgate_v1_monitor_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -308,7 +308,7 @@ func (x AutoTune_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AutoTune_State.Descriptor instead.
 func (AutoTune_State) EnumDescriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{11, 0}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Where the mix came from.
@@ -364,7 +364,7 @@ func (x AutoTune_MixSource) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use AutoTune_MixSource.Descriptor instead.
 func (AutoTune_MixSource) EnumDescriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{11, 1}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{10, 1}
 }
 
 // Its conclusion.
@@ -424,7 +424,7 @@ func (x TuneResult_Verdict) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TuneResult_Verdict.Descriptor instead.
 func (TuneResult_Verdict) EnumDescriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{14, 0}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{13, 0}
 }
 
 // A setting that can change while the gateway runs.
@@ -683,61 +683,6 @@ func (x *SettingChange) GetCanUndo() bool {
 	return false
 }
 
-// What a gateway keeps in tuning.json, in its data folder.
-type SavedSettings struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The values whose source is the console, by Setting.key.
-	Values map[string]uint64 `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	// Oldest first.
-	Changes       []*SettingChange `protobuf:"bytes,2,rep,name=changes,proto3" json:"changes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SavedSettings) Reset() {
-	*x = SavedSettings{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SavedSettings) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SavedSettings) ProtoMessage() {}
-
-func (x *SavedSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SavedSettings.ProtoReflect.Descriptor instead.
-func (*SavedSettings) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *SavedSettings) GetValues() map[string]uint64 {
-	if x != nil {
-		return x.Values
-	}
-	return nil
-}
-
-func (x *SavedSettings) GetChanges() []*SettingChange {
-	if x != nil {
-		return x.Changes
-	}
-	return nil
-}
-
 // The argument of ListSettings.
 type ListSettingsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -747,7 +692,7 @@ type ListSettingsRequest struct {
 
 func (x *ListSettingsRequest) Reset() {
 	*x = ListSettingsRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[3]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +704,7 @@ func (x *ListSettingsRequest) String() string {
 func (*ListSettingsRequest) ProtoMessage() {}
 
 func (x *ListSettingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[3]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +717,7 @@ func (x *ListSettingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSettingsRequest.ProtoReflect.Descriptor instead.
 func (*ListSettingsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{3}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{2}
 }
 
 // The result of ListSettings.
@@ -788,7 +733,7 @@ type ListSettingsResponse struct {
 
 func (x *ListSettingsResponse) Reset() {
 	*x = ListSettingsResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[4]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +745,7 @@ func (x *ListSettingsResponse) String() string {
 func (*ListSettingsResponse) ProtoMessage() {}
 
 func (x *ListSettingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[4]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +758,7 @@ func (x *ListSettingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSettingsResponse.ProtoReflect.Descriptor instead.
 func (*ListSettingsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{4}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListSettingsResponse) GetSettings() []*Setting {
@@ -843,7 +788,7 @@ type ChangeSettingsRequest struct {
 
 func (x *ChangeSettingsRequest) Reset() {
 	*x = ChangeSettingsRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[5]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +800,7 @@ func (x *ChangeSettingsRequest) String() string {
 func (*ChangeSettingsRequest) ProtoMessage() {}
 
 func (x *ChangeSettingsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[5]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +813,7 @@ func (x *ChangeSettingsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSettingsRequest.ProtoReflect.Descriptor instead.
 func (*ChangeSettingsRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{5}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ChangeSettingsRequest) GetSet() map[string]uint64 {
@@ -898,7 +843,7 @@ type ChangeSettingsResponse struct {
 
 func (x *ChangeSettingsResponse) Reset() {
 	*x = ChangeSettingsResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[6]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +855,7 @@ func (x *ChangeSettingsResponse) String() string {
 func (*ChangeSettingsResponse) ProtoMessage() {}
 
 func (x *ChangeSettingsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[6]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +868,7 @@ func (x *ChangeSettingsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeSettingsResponse.ProtoReflect.Descriptor instead.
 func (*ChangeSettingsResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{6}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ChangeSettingsResponse) GetChange() *SettingChange {
@@ -949,7 +894,7 @@ type ListSettingChangesRequest struct {
 
 func (x *ListSettingChangesRequest) Reset() {
 	*x = ListSettingChangesRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[7]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +906,7 @@ func (x *ListSettingChangesRequest) String() string {
 func (*ListSettingChangesRequest) ProtoMessage() {}
 
 func (x *ListSettingChangesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[7]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +919,7 @@ func (x *ListSettingChangesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSettingChangesRequest.ProtoReflect.Descriptor instead.
 func (*ListSettingChangesRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{7}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{6}
 }
 
 // The result of ListSettingChanges.
@@ -988,7 +933,7 @@ type ListSettingChangesResponse struct {
 
 func (x *ListSettingChangesResponse) Reset() {
 	*x = ListSettingChangesResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[8]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1000,7 +945,7 @@ func (x *ListSettingChangesResponse) String() string {
 func (*ListSettingChangesResponse) ProtoMessage() {}
 
 func (x *ListSettingChangesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[8]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1013,7 +958,7 @@ func (x *ListSettingChangesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSettingChangesResponse.ProtoReflect.Descriptor instead.
 func (*ListSettingChangesResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{8}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListSettingChangesResponse) GetChanges() []*SettingChange {
@@ -1035,7 +980,7 @@ type UndoSettingChangeRequest struct {
 
 func (x *UndoSettingChangeRequest) Reset() {
 	*x = UndoSettingChangeRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[9]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +992,7 @@ func (x *UndoSettingChangeRequest) String() string {
 func (*UndoSettingChangeRequest) ProtoMessage() {}
 
 func (x *UndoSettingChangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[9]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1005,7 @@ func (x *UndoSettingChangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoSettingChangeRequest.ProtoReflect.Descriptor instead.
 func (*UndoSettingChangeRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{9}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UndoSettingChangeRequest) GetId() uint64 {
@@ -1083,7 +1028,7 @@ type UndoSettingChangeResponse struct {
 
 func (x *UndoSettingChangeResponse) Reset() {
 	*x = UndoSettingChangeResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[10]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1095,7 +1040,7 @@ func (x *UndoSettingChangeResponse) String() string {
 func (*UndoSettingChangeResponse) ProtoMessage() {}
 
 func (x *UndoSettingChangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[10]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1108,7 +1053,7 @@ func (x *UndoSettingChangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoSettingChangeResponse.ProtoReflect.Descriptor instead.
 func (*UndoSettingChangeResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{10}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *UndoSettingChangeResponse) GetChange() *SettingChange {
@@ -1160,7 +1105,7 @@ type AutoTune struct {
 
 func (x *AutoTune) Reset() {
 	*x = AutoTune{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[11]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1172,7 +1117,7 @@ func (x *AutoTune) String() string {
 func (*AutoTune) ProtoMessage() {}
 
 func (x *AutoTune) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[11]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1185,7 +1130,7 @@ func (x *AutoTune) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AutoTune.ProtoReflect.Descriptor instead.
 func (*AutoTune) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{11}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AutoTune) GetId() uint64 {
@@ -1290,7 +1235,7 @@ type TuneCandidate struct {
 
 func (x *TuneCandidate) Reset() {
 	*x = TuneCandidate{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[12]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1247,7 @@ func (x *TuneCandidate) String() string {
 func (*TuneCandidate) ProtoMessage() {}
 
 func (x *TuneCandidate) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[12]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1260,7 @@ func (x *TuneCandidate) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TuneCandidate.ProtoReflect.Descriptor instead.
 func (*TuneCandidate) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{12}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TuneCandidate) GetChanges() map[string]uint64 {
@@ -1350,7 +1295,7 @@ type TunePoint struct {
 
 func (x *TunePoint) Reset() {
 	*x = TunePoint{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[13]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1362,7 +1307,7 @@ func (x *TunePoint) String() string {
 func (*TunePoint) ProtoMessage() {}
 
 func (x *TunePoint) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[13]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1320,7 @@ func (x *TunePoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TunePoint.ProtoReflect.Descriptor instead.
 func (*TunePoint) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{13}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TunePoint) GetCandidate() uint32 {
@@ -1461,7 +1406,7 @@ type TuneResult struct {
 
 func (x *TuneResult) Reset() {
 	*x = TuneResult{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[14]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1418,7 @@ func (x *TuneResult) String() string {
 func (*TuneResult) ProtoMessage() {}
 
 func (x *TuneResult) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[14]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1431,7 @@ func (x *TuneResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TuneResult.ProtoReflect.Descriptor instead.
 func (*TuneResult) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{14}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *TuneResult) GetVerdict() TuneResult_Verdict {
@@ -1557,8 +1502,8 @@ type StartAutoTuneRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The most that the 99th percentile of latency may be, up to 60,000. 50 if unset.
 	P99BudgetMs float64 `protobuf:"fixed64,1,opt,name=p99_budget_ms,json=p99BudgetMs,proto3" json:"p99_budget_ms,omitempty"`
-	// By default the last hour's, as are its sizes and fan-out if it leaves those unset. It may have
-	// 32 sizes, and a fan-out of 1,000.
+	// By default the last hour's, as is each part of it that is left unset. It may have 32 sizes,
+	// and a fan-out of 1,000.
 	Mix *TrafficMix `protobuf:"bytes,2,opt,name=mix,proto3" json:"mix,omitempty"`
 	// About how long to measure for, up to 3,600. 60 if unset. Longer means less noise.
 	DurationSeconds uint32 `protobuf:"varint,3,opt,name=duration_seconds,json=durationSeconds,proto3" json:"duration_seconds,omitempty"`
@@ -1568,7 +1513,7 @@ type StartAutoTuneRequest struct {
 
 func (x *StartAutoTuneRequest) Reset() {
 	*x = StartAutoTuneRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[15]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1525,7 @@ func (x *StartAutoTuneRequest) String() string {
 func (*StartAutoTuneRequest) ProtoMessage() {}
 
 func (x *StartAutoTuneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[15]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1538,7 @@ func (x *StartAutoTuneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartAutoTuneRequest.ProtoReflect.Descriptor instead.
 func (*StartAutoTuneRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{15}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StartAutoTuneRequest) GetP99BudgetMs() float64 {
@@ -1628,7 +1573,7 @@ type StartAutoTuneResponse struct {
 
 func (x *StartAutoTuneResponse) Reset() {
 	*x = StartAutoTuneResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[16]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1585,7 @@ func (x *StartAutoTuneResponse) String() string {
 func (*StartAutoTuneResponse) ProtoMessage() {}
 
 func (x *StartAutoTuneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[16]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1598,7 @@ func (x *StartAutoTuneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartAutoTuneResponse.ProtoReflect.Descriptor instead.
 func (*StartAutoTuneResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{16}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StartAutoTuneResponse) GetTune() *AutoTune {
@@ -1672,7 +1617,7 @@ type GetAutoTuneRequest struct {
 
 func (x *GetAutoTuneRequest) Reset() {
 	*x = GetAutoTuneRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[17]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1684,7 +1629,7 @@ func (x *GetAutoTuneRequest) String() string {
 func (*GetAutoTuneRequest) ProtoMessage() {}
 
 func (x *GetAutoTuneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[17]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1697,7 +1642,7 @@ func (x *GetAutoTuneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAutoTuneRequest.ProtoReflect.Descriptor instead.
 func (*GetAutoTuneRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{17}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{16}
 }
 
 // The result of GetAutoTune.
@@ -1711,7 +1656,7 @@ type GetAutoTuneResponse struct {
 
 func (x *GetAutoTuneResponse) Reset() {
 	*x = GetAutoTuneResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[18]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +1668,7 @@ func (x *GetAutoTuneResponse) String() string {
 func (*GetAutoTuneResponse) ProtoMessage() {}
 
 func (x *GetAutoTuneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[18]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +1681,7 @@ func (x *GetAutoTuneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetAutoTuneResponse.ProtoReflect.Descriptor instead.
 func (*GetAutoTuneResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{18}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetAutoTuneResponse) GetTune() *AutoTune {
@@ -1757,7 +1702,7 @@ type CancelAutoTuneRequest struct {
 
 func (x *CancelAutoTuneRequest) Reset() {
 	*x = CancelAutoTuneRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[19]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1769,7 +1714,7 @@ func (x *CancelAutoTuneRequest) String() string {
 func (*CancelAutoTuneRequest) ProtoMessage() {}
 
 func (x *CancelAutoTuneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[19]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1782,7 +1727,7 @@ func (x *CancelAutoTuneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelAutoTuneRequest.ProtoReflect.Descriptor instead.
 func (*CancelAutoTuneRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{19}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelAutoTuneRequest) GetId() uint64 {
@@ -1801,7 +1746,7 @@ type CancelAutoTuneResponse struct {
 
 func (x *CancelAutoTuneResponse) Reset() {
 	*x = CancelAutoTuneResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[20]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +1758,7 @@ func (x *CancelAutoTuneResponse) String() string {
 func (*CancelAutoTuneResponse) ProtoMessage() {}
 
 func (x *CancelAutoTuneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[20]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +1771,7 @@ func (x *CancelAutoTuneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelAutoTuneResponse.ProtoReflect.Descriptor instead.
 func (*CancelAutoTuneResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{20}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{19}
 }
 
 // The argument of ApplyAutoTune.
@@ -1840,7 +1785,7 @@ type ApplyAutoTuneRequest struct {
 
 func (x *ApplyAutoTuneRequest) Reset() {
 	*x = ApplyAutoTuneRequest{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[21]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1852,7 +1797,7 @@ func (x *ApplyAutoTuneRequest) String() string {
 func (*ApplyAutoTuneRequest) ProtoMessage() {}
 
 func (x *ApplyAutoTuneRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[21]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1865,7 +1810,7 @@ func (x *ApplyAutoTuneRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyAutoTuneRequest.ProtoReflect.Descriptor instead.
 func (*ApplyAutoTuneRequest) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{21}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ApplyAutoTuneRequest) GetId() uint64 {
@@ -1888,7 +1833,7 @@ type ApplyAutoTuneResponse struct {
 
 func (x *ApplyAutoTuneResponse) Reset() {
 	*x = ApplyAutoTuneResponse{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[22]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +1845,7 @@ func (x *ApplyAutoTuneResponse) String() string {
 func (*ApplyAutoTuneResponse) ProtoMessage() {}
 
 func (x *ApplyAutoTuneResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[22]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +1858,7 @@ func (x *ApplyAutoTuneResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyAutoTuneResponse.ProtoReflect.Descriptor instead.
 func (*ApplyAutoTuneResponse) Descriptor() ([]byte, []int) {
-	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{22}
+	return file_smgate_v1_tuning_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ApplyAutoTuneResponse) GetChange() *SettingChange {
@@ -1949,7 +1894,7 @@ type SettingChange_Edit struct {
 
 func (x *SettingChange_Edit) Reset() {
 	*x = SettingChange_Edit{}
-	mi := &file_smgate_v1_tuning_proto_msgTypes[23]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +1906,7 @@ func (x *SettingChange_Edit) String() string {
 func (*SettingChange_Edit) ProtoMessage() {}
 
 func (x *SettingChange_Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_smgate_v1_tuning_proto_msgTypes[23]
+	mi := &file_smgate_v1_tuning_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2066,13 +2011,7 @@ const file_smgate_v1_tuning_proto_rawDesc = "" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tKIND_EDIT\x10\x01\x12\r\n" +
 	"\tKIND_UNDO\x10\x02\x12\x12\n" +
-	"\x0eKIND_AUTO_TUNE\x10\x03\"\xbc\x01\n" +
-	"\rSavedSettings\x12<\n" +
-	"\x06values\x18\x01 \x03(\v2$.smgate.v1.SavedSettings.ValuesEntryR\x06values\x122\n" +
-	"\achanges\x18\x02 \x03(\v2\x18.smgate.v1.SettingChangeR\achanges\x1a9\n" +
-	"\vValuesEntry\x12\x10\n" +
-	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x15\n" +
+	"\x0eKIND_AUTO_TUNE\x10\x03\"\x15\n" +
 	"\x13ListSettingsRequest\"Z\n" +
 	"\x14ListSettingsResponse\x12.\n" +
 	"\bsettings\x18\x01 \x03(\v2\x12.smgate.v1.SettingR\bsettings\x12\x12\n" +
@@ -2211,7 +2150,7 @@ func file_smgate_v1_tuning_proto_rawDescGZIP() []byte {
 }
 
 var file_smgate_v1_tuning_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_smgate_v1_tuning_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_smgate_v1_tuning_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_smgate_v1_tuning_proto_goTypes = []any{
 	(SettingSource)(0),                 // 0: smgate.v1.SettingSource
 	(Setting_Unit)(0),                  // 1: smgate.v1.Setting.Unit
@@ -2222,88 +2161,84 @@ var file_smgate_v1_tuning_proto_goTypes = []any{
 	(TuneResult_Verdict)(0),            // 6: smgate.v1.TuneResult.Verdict
 	(*Setting)(nil),                    // 7: smgate.v1.Setting
 	(*SettingChange)(nil),              // 8: smgate.v1.SettingChange
-	(*SavedSettings)(nil),              // 9: smgate.v1.SavedSettings
-	(*ListSettingsRequest)(nil),        // 10: smgate.v1.ListSettingsRequest
-	(*ListSettingsResponse)(nil),       // 11: smgate.v1.ListSettingsResponse
-	(*ChangeSettingsRequest)(nil),      // 12: smgate.v1.ChangeSettingsRequest
-	(*ChangeSettingsResponse)(nil),     // 13: smgate.v1.ChangeSettingsResponse
-	(*ListSettingChangesRequest)(nil),  // 14: smgate.v1.ListSettingChangesRequest
-	(*ListSettingChangesResponse)(nil), // 15: smgate.v1.ListSettingChangesResponse
-	(*UndoSettingChangeRequest)(nil),   // 16: smgate.v1.UndoSettingChangeRequest
-	(*UndoSettingChangeResponse)(nil),  // 17: smgate.v1.UndoSettingChangeResponse
-	(*AutoTune)(nil),                   // 18: smgate.v1.AutoTune
-	(*TuneCandidate)(nil),              // 19: smgate.v1.TuneCandidate
-	(*TunePoint)(nil),                  // 20: smgate.v1.TunePoint
-	(*TuneResult)(nil),                 // 21: smgate.v1.TuneResult
-	(*StartAutoTuneRequest)(nil),       // 22: smgate.v1.StartAutoTuneRequest
-	(*StartAutoTuneResponse)(nil),      // 23: smgate.v1.StartAutoTuneResponse
-	(*GetAutoTuneRequest)(nil),         // 24: smgate.v1.GetAutoTuneRequest
-	(*GetAutoTuneResponse)(nil),        // 25: smgate.v1.GetAutoTuneResponse
-	(*CancelAutoTuneRequest)(nil),      // 26: smgate.v1.CancelAutoTuneRequest
-	(*CancelAutoTuneResponse)(nil),     // 27: smgate.v1.CancelAutoTuneResponse
-	(*ApplyAutoTuneRequest)(nil),       // 28: smgate.v1.ApplyAutoTuneRequest
-	(*ApplyAutoTuneResponse)(nil),      // 29: smgate.v1.ApplyAutoTuneResponse
-	(*SettingChange_Edit)(nil),         // 30: smgate.v1.SettingChange.Edit
-	nil,                                // 31: smgate.v1.SavedSettings.ValuesEntry
-	nil,                                // 32: smgate.v1.ChangeSettingsRequest.SetEntry
-	nil,                                // 33: smgate.v1.TuneCandidate.ChangesEntry
-	nil,                                // 34: smgate.v1.TuneResult.OfferEntry
-	(*TrafficMix)(nil),                 // 35: smgate.v1.TrafficMix
+	(*ListSettingsRequest)(nil),        // 9: smgate.v1.ListSettingsRequest
+	(*ListSettingsResponse)(nil),       // 10: smgate.v1.ListSettingsResponse
+	(*ChangeSettingsRequest)(nil),      // 11: smgate.v1.ChangeSettingsRequest
+	(*ChangeSettingsResponse)(nil),     // 12: smgate.v1.ChangeSettingsResponse
+	(*ListSettingChangesRequest)(nil),  // 13: smgate.v1.ListSettingChangesRequest
+	(*ListSettingChangesResponse)(nil), // 14: smgate.v1.ListSettingChangesResponse
+	(*UndoSettingChangeRequest)(nil),   // 15: smgate.v1.UndoSettingChangeRequest
+	(*UndoSettingChangeResponse)(nil),  // 16: smgate.v1.UndoSettingChangeResponse
+	(*AutoTune)(nil),                   // 17: smgate.v1.AutoTune
+	(*TuneCandidate)(nil),              // 18: smgate.v1.TuneCandidate
+	(*TunePoint)(nil),                  // 19: smgate.v1.TunePoint
+	(*TuneResult)(nil),                 // 20: smgate.v1.TuneResult
+	(*StartAutoTuneRequest)(nil),       // 21: smgate.v1.StartAutoTuneRequest
+	(*StartAutoTuneResponse)(nil),      // 22: smgate.v1.StartAutoTuneResponse
+	(*GetAutoTuneRequest)(nil),         // 23: smgate.v1.GetAutoTuneRequest
+	(*GetAutoTuneResponse)(nil),        // 24: smgate.v1.GetAutoTuneResponse
+	(*CancelAutoTuneRequest)(nil),      // 25: smgate.v1.CancelAutoTuneRequest
+	(*CancelAutoTuneResponse)(nil),     // 26: smgate.v1.CancelAutoTuneResponse
+	(*ApplyAutoTuneRequest)(nil),       // 27: smgate.v1.ApplyAutoTuneRequest
+	(*ApplyAutoTuneResponse)(nil),      // 28: smgate.v1.ApplyAutoTuneResponse
+	(*SettingChange_Edit)(nil),         // 29: smgate.v1.SettingChange.Edit
+	nil,                                // 30: smgate.v1.ChangeSettingsRequest.SetEntry
+	nil,                                // 31: smgate.v1.TuneCandidate.ChangesEntry
+	nil,                                // 32: smgate.v1.TuneResult.OfferEntry
+	(*TrafficMix)(nil),                 // 33: smgate.v1.TrafficMix
 }
 var file_smgate_v1_tuning_proto_depIdxs = []int32{
 	1,  // 0: smgate.v1.Setting.unit:type_name -> smgate.v1.Setting.Unit
 	0,  // 1: smgate.v1.Setting.source:type_name -> smgate.v1.SettingSource
 	2,  // 2: smgate.v1.Setting.idle:type_name -> smgate.v1.Setting.Idle
 	3,  // 3: smgate.v1.SettingChange.kind:type_name -> smgate.v1.SettingChange.Kind
-	30, // 4: smgate.v1.SettingChange.edits:type_name -> smgate.v1.SettingChange.Edit
-	31, // 5: smgate.v1.SavedSettings.values:type_name -> smgate.v1.SavedSettings.ValuesEntry
-	8,  // 6: smgate.v1.SavedSettings.changes:type_name -> smgate.v1.SettingChange
-	7,  // 7: smgate.v1.ListSettingsResponse.settings:type_name -> smgate.v1.Setting
-	32, // 8: smgate.v1.ChangeSettingsRequest.set:type_name -> smgate.v1.ChangeSettingsRequest.SetEntry
-	8,  // 9: smgate.v1.ChangeSettingsResponse.change:type_name -> smgate.v1.SettingChange
-	7,  // 10: smgate.v1.ChangeSettingsResponse.settings:type_name -> smgate.v1.Setting
-	8,  // 11: smgate.v1.ListSettingChangesResponse.changes:type_name -> smgate.v1.SettingChange
-	8,  // 12: smgate.v1.UndoSettingChangeResponse.change:type_name -> smgate.v1.SettingChange
-	7,  // 13: smgate.v1.UndoSettingChangeResponse.settings:type_name -> smgate.v1.Setting
-	4,  // 14: smgate.v1.AutoTune.state:type_name -> smgate.v1.AutoTune.State
-	35, // 15: smgate.v1.AutoTune.mix:type_name -> smgate.v1.TrafficMix
-	5,  // 16: smgate.v1.AutoTune.mix_source:type_name -> smgate.v1.AutoTune.MixSource
-	19, // 17: smgate.v1.AutoTune.candidates:type_name -> smgate.v1.TuneCandidate
-	20, // 18: smgate.v1.AutoTune.points:type_name -> smgate.v1.TunePoint
-	21, // 19: smgate.v1.AutoTune.result:type_name -> smgate.v1.TuneResult
-	33, // 20: smgate.v1.TuneCandidate.changes:type_name -> smgate.v1.TuneCandidate.ChangesEntry
-	6,  // 21: smgate.v1.TuneResult.verdict:type_name -> smgate.v1.TuneResult.Verdict
-	20, // 22: smgate.v1.TuneResult.present:type_name -> smgate.v1.TunePoint
-	20, // 23: smgate.v1.TuneResult.best:type_name -> smgate.v1.TunePoint
-	34, // 24: smgate.v1.TuneResult.offer:type_name -> smgate.v1.TuneResult.OfferEntry
-	35, // 25: smgate.v1.StartAutoTuneRequest.mix:type_name -> smgate.v1.TrafficMix
-	18, // 26: smgate.v1.StartAutoTuneResponse.tune:type_name -> smgate.v1.AutoTune
-	18, // 27: smgate.v1.GetAutoTuneResponse.tune:type_name -> smgate.v1.AutoTune
-	8,  // 28: smgate.v1.ApplyAutoTuneResponse.change:type_name -> smgate.v1.SettingChange
-	7,  // 29: smgate.v1.ApplyAutoTuneResponse.settings:type_name -> smgate.v1.Setting
-	0,  // 30: smgate.v1.SettingChange.Edit.old_source:type_name -> smgate.v1.SettingSource
-	0,  // 31: smgate.v1.SettingChange.Edit.new_source:type_name -> smgate.v1.SettingSource
-	10, // 32: smgate.v1.TuningService.ListSettings:input_type -> smgate.v1.ListSettingsRequest
-	12, // 33: smgate.v1.TuningService.ChangeSettings:input_type -> smgate.v1.ChangeSettingsRequest
-	14, // 34: smgate.v1.TuningService.ListSettingChanges:input_type -> smgate.v1.ListSettingChangesRequest
-	16, // 35: smgate.v1.TuningService.UndoSettingChange:input_type -> smgate.v1.UndoSettingChangeRequest
-	22, // 36: smgate.v1.TuningService.StartAutoTune:input_type -> smgate.v1.StartAutoTuneRequest
-	24, // 37: smgate.v1.TuningService.GetAutoTune:input_type -> smgate.v1.GetAutoTuneRequest
-	26, // 38: smgate.v1.TuningService.CancelAutoTune:input_type -> smgate.v1.CancelAutoTuneRequest
-	28, // 39: smgate.v1.TuningService.ApplyAutoTune:input_type -> smgate.v1.ApplyAutoTuneRequest
-	11, // 40: smgate.v1.TuningService.ListSettings:output_type -> smgate.v1.ListSettingsResponse
-	13, // 41: smgate.v1.TuningService.ChangeSettings:output_type -> smgate.v1.ChangeSettingsResponse
-	15, // 42: smgate.v1.TuningService.ListSettingChanges:output_type -> smgate.v1.ListSettingChangesResponse
-	17, // 43: smgate.v1.TuningService.UndoSettingChange:output_type -> smgate.v1.UndoSettingChangeResponse
-	23, // 44: smgate.v1.TuningService.StartAutoTune:output_type -> smgate.v1.StartAutoTuneResponse
-	25, // 45: smgate.v1.TuningService.GetAutoTune:output_type -> smgate.v1.GetAutoTuneResponse
-	27, // 46: smgate.v1.TuningService.CancelAutoTune:output_type -> smgate.v1.CancelAutoTuneResponse
-	29, // 47: smgate.v1.TuningService.ApplyAutoTune:output_type -> smgate.v1.ApplyAutoTuneResponse
-	40, // [40:48] is the sub-list for method output_type
-	32, // [32:40] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	29, // 4: smgate.v1.SettingChange.edits:type_name -> smgate.v1.SettingChange.Edit
+	7,  // 5: smgate.v1.ListSettingsResponse.settings:type_name -> smgate.v1.Setting
+	30, // 6: smgate.v1.ChangeSettingsRequest.set:type_name -> smgate.v1.ChangeSettingsRequest.SetEntry
+	8,  // 7: smgate.v1.ChangeSettingsResponse.change:type_name -> smgate.v1.SettingChange
+	7,  // 8: smgate.v1.ChangeSettingsResponse.settings:type_name -> smgate.v1.Setting
+	8,  // 9: smgate.v1.ListSettingChangesResponse.changes:type_name -> smgate.v1.SettingChange
+	8,  // 10: smgate.v1.UndoSettingChangeResponse.change:type_name -> smgate.v1.SettingChange
+	7,  // 11: smgate.v1.UndoSettingChangeResponse.settings:type_name -> smgate.v1.Setting
+	4,  // 12: smgate.v1.AutoTune.state:type_name -> smgate.v1.AutoTune.State
+	33, // 13: smgate.v1.AutoTune.mix:type_name -> smgate.v1.TrafficMix
+	5,  // 14: smgate.v1.AutoTune.mix_source:type_name -> smgate.v1.AutoTune.MixSource
+	18, // 15: smgate.v1.AutoTune.candidates:type_name -> smgate.v1.TuneCandidate
+	19, // 16: smgate.v1.AutoTune.points:type_name -> smgate.v1.TunePoint
+	20, // 17: smgate.v1.AutoTune.result:type_name -> smgate.v1.TuneResult
+	31, // 18: smgate.v1.TuneCandidate.changes:type_name -> smgate.v1.TuneCandidate.ChangesEntry
+	6,  // 19: smgate.v1.TuneResult.verdict:type_name -> smgate.v1.TuneResult.Verdict
+	19, // 20: smgate.v1.TuneResult.present:type_name -> smgate.v1.TunePoint
+	19, // 21: smgate.v1.TuneResult.best:type_name -> smgate.v1.TunePoint
+	32, // 22: smgate.v1.TuneResult.offer:type_name -> smgate.v1.TuneResult.OfferEntry
+	33, // 23: smgate.v1.StartAutoTuneRequest.mix:type_name -> smgate.v1.TrafficMix
+	17, // 24: smgate.v1.StartAutoTuneResponse.tune:type_name -> smgate.v1.AutoTune
+	17, // 25: smgate.v1.GetAutoTuneResponse.tune:type_name -> smgate.v1.AutoTune
+	8,  // 26: smgate.v1.ApplyAutoTuneResponse.change:type_name -> smgate.v1.SettingChange
+	7,  // 27: smgate.v1.ApplyAutoTuneResponse.settings:type_name -> smgate.v1.Setting
+	0,  // 28: smgate.v1.SettingChange.Edit.old_source:type_name -> smgate.v1.SettingSource
+	0,  // 29: smgate.v1.SettingChange.Edit.new_source:type_name -> smgate.v1.SettingSource
+	9,  // 30: smgate.v1.TuningService.ListSettings:input_type -> smgate.v1.ListSettingsRequest
+	11, // 31: smgate.v1.TuningService.ChangeSettings:input_type -> smgate.v1.ChangeSettingsRequest
+	13, // 32: smgate.v1.TuningService.ListSettingChanges:input_type -> smgate.v1.ListSettingChangesRequest
+	15, // 33: smgate.v1.TuningService.UndoSettingChange:input_type -> smgate.v1.UndoSettingChangeRequest
+	21, // 34: smgate.v1.TuningService.StartAutoTune:input_type -> smgate.v1.StartAutoTuneRequest
+	23, // 35: smgate.v1.TuningService.GetAutoTune:input_type -> smgate.v1.GetAutoTuneRequest
+	25, // 36: smgate.v1.TuningService.CancelAutoTune:input_type -> smgate.v1.CancelAutoTuneRequest
+	27, // 37: smgate.v1.TuningService.ApplyAutoTune:input_type -> smgate.v1.ApplyAutoTuneRequest
+	10, // 38: smgate.v1.TuningService.ListSettings:output_type -> smgate.v1.ListSettingsResponse
+	12, // 39: smgate.v1.TuningService.ChangeSettings:output_type -> smgate.v1.ChangeSettingsResponse
+	14, // 40: smgate.v1.TuningService.ListSettingChanges:output_type -> smgate.v1.ListSettingChangesResponse
+	16, // 41: smgate.v1.TuningService.UndoSettingChange:output_type -> smgate.v1.UndoSettingChangeResponse
+	22, // 42: smgate.v1.TuningService.StartAutoTune:output_type -> smgate.v1.StartAutoTuneResponse
+	24, // 43: smgate.v1.TuningService.GetAutoTune:output_type -> smgate.v1.GetAutoTuneResponse
+	26, // 44: smgate.v1.TuningService.CancelAutoTune:output_type -> smgate.v1.CancelAutoTuneResponse
+	28, // 45: smgate.v1.TuningService.ApplyAutoTune:output_type -> smgate.v1.ApplyAutoTuneResponse
+	38, // [38:46] is the sub-list for method output_type
+	30, // [30:38] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_smgate_v1_tuning_proto_init() }
@@ -2319,7 +2254,7 @@ func file_smgate_v1_tuning_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_smgate_v1_tuning_proto_rawDesc), len(file_smgate_v1_tuning_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   28,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

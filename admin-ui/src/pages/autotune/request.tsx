@@ -21,7 +21,7 @@ export function mixInWords(mix?: TrafficMix): string {
   const sizes = list(
     mix.sizes.map((size) => `${bytes(size.bytes)} (${percent(size.share / whole)})`),
   );
-  const [fanOut, held] = [decimal(mix.fanOut), percent(mix.gatewayCustodyShare)];
+  const [fanOut, held] = [decimal(mix.fanOut), percent(mix.gatewayCustodyShare ?? 0)];
   return t(
     `${sizes}; fan-out ${fanOut}; ${held} in gateway custody`,
     `${sizes}；平均接收设备数 ${fanOut}；网关托管占 ${held}`,

@@ -183,7 +183,7 @@ final class Link implements AutoCloseable {
     Failure.CANCELLED.unless(!isClosed(), "The connection has been closed.");
   }
 
-  private static ManagedChannel dial(InetSocketAddress endpoint, ByteString tlsRoot) {
+  private ManagedChannel dial(InetSocketAddress endpoint, ByteString tlsRoot) {
     ChannelCredentials tls;
     try {
       tls = TlsChannelCredentials.newBuilder().trustManager(tlsRoot.newInput()).build();
@@ -192,7 +192,8 @@ final class Link implements AutoCloseable {
     }
     return Grpc.newChannelBuilderForAddress(endpoint.getHostString(), endpoint.getPort(), tls)
         .maxInboundMessageSize(MAX_RESPONSE_BYTES)
-        .keepAliveTime(30, TimeUnit.SECONDS)
+        // Pings find a connection that was silently cut. Devices are many, so they ping less.
+        .keepAliveTime(renewsToken ? 90 : 30, TimeUnit.SECONDS)
         .disableRetry()
         .build();
   }

@@ -1,4 +1,4 @@
-#include "gateway/attachments/transfer_budget.h"
+#include "gateway/batcher/transfer_budget.h"
 
 #include "gateway/refusals.h"
 

@@ -1,12 +1,19 @@
 #pragma once
 
-// How every store words its refusals of a blob.
+// How every store words its refusals.
 
 #include "base/reasons.h"
 
 namespace smgate::gateway {
 
 inline constexpr std::chrono::seconds kBlobRoomRetry{30};
+
+inline Error directory_changed() {
+  return reason::kDirectoryChanged(
+      "The directory changed meanwhile, and nothing was stored; retry.");
+}
+
+inline Error tenant_deleted() { return reason::kUnknownTenant("The tenant has been deleted."); }
 
 inline Error attachment_id_reused() {
   return reason::kIdReused(
