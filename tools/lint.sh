@@ -50,9 +50,10 @@ check_shell() {
 }
 
 check_proto() {
-  choose '^proto/' || return 0
+  choose '^proto/|^tests/frozen/api' || return 0
   if $fix; then buf format --write proto; else buf format --diff --exit-code proto; fi
   buf lint proto
+  buf breaking proto --against tests/frozen/api-v1.binpb.gz
 }
 
 check_includes() {

@@ -19,8 +19,8 @@ declare -A groups=(
     libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h"
   [test]="valgrind=valgrind python3=python3 openssl=openssl softhsm2=softhsm2-util"
   [lint]="
-    git=git clang-format-19=clang-format-19 clang-tidy-19=clang-tidy-19 clang-19=clang++-19
-    clang-tools-19=clang-scan-deps-19 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
+    git=git clang-format-19=clang-format-19 clang-tidy-22=clang-tidy-22 clang-22=clang++-22
+    clang-tools-22=clang-scan-deps-22 shellcheck=shellcheck python3=python3 python3-venv ca-certificates"
   [console]="nodejs=node npm=npm protobuf-compiler=protoc ca-certificates"
   [browser]="chromium=chromium"
   [alerts]="ca-certificates"
@@ -28,11 +28,11 @@ declare -A groups=(
   [go]="golang-go=go protobuf-compiler=protoc ca-certificates"
   [java]="default-jdk-headless=javac maven=mvn ca-certificates"
   [examples]="jq=jq python3=python3 python3-venv golang-go=go ca-certificates"
-  [fuzz]="clang-19=clang++-19 libclang-rt-19-dev llvm-19"
+  [sanitizers]="clang-22=clang++-22 libclang-rt-22-dev llvm-22"
   [peers]="
     default-jdk-headless=javac libbcprov-java=/usr/share/java/bcprov.jar
     libbcpkix-java=/usr/share/java/bcpkix.jar libbcutil-java=/usr/share/java/bcutil.jar"
-  [bench]="python3=python3 python3-venv"
+  [bench]="python3=python3 python3-venv linux-perf=perf"
   [gpu]="
     hipcc=hipcc libamdhip64-dev rocm-device-libs llvm-15=llvm-objdump-15 python3=python3
     python3-venv ca-certificates"
@@ -80,7 +80,7 @@ Usage: tools/setup.sh [GROUP...]     by default, build and test
   console Node.js and npm              browser Chromium, for the console's tests
   cluster Kvrocks and Sentinel, in $cache/cluster/bin
   alerts  promtool, in $cache
-  fuzz    clang and libFuzzer          peers   a JDK and Bouncy Castle
+  sanitizers  Clang, with libFuzzer    peers   a JDK and Bouncy Castle
 END
 }
 

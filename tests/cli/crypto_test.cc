@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/encoding.h"
-#include "tests/cli/shell.h"
+#include "tests/support/shell.h"
 #include "tests/support/vectors.h"
 
 namespace smgate::test {

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "tests/cli/shell.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {

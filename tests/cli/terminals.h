@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tests/cli/shell.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 

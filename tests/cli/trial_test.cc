@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/random.h"
-#include "tests/cli/shell.h"
 #include "tests/support/gateway_process.h"
 #include "tests/support/results.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {
@@ -94,6 +94,43 @@ TEST(CliLoad, DeliversEverythingInEitherCustodyOnEitherKindOfStream) {
             1);
   passing_report(shell, small_load({"--stream-per-device", "--size", "0"}), 300);
   passing_report(shell, small_load({"--stream-per-device", "--custody", "gateway"}), 300);
+}
+
+TEST(CliLoad, ReachesEveryOtherMemberOfAGroupInEitherCustody) {
+  const GatewayProcess gateway;
+  Shell shell;
+  for (const char* custody : {"device", "gateway"}) {
+    const Words options{"--gateway", gateway.data_dir(), "--group-size", "5", "--custody", custody};
+    EXPECT_EQ(passing_report(shell, small_load(options), 300)["users"], 15);
+  }
+  EXPECT_EQ(must(gateway.admin().stats()).acknowledged(), 2 * 300 * 4 * 2) << "and each receipt";
+}
+
+TEST(CliLoad, EnrolsUsersWhoTakeNoPart) {
+  const GatewayProcess gateway;
+  Shell shell;
+  passing_report(shell, small_load({"--gateway", gateway.data_dir(), "--enrolled", "100"}), 300);
+  size_t enrolled = 0;
+  for (const v1::Tenant& tenant : must(gateway.admin().list_tenants())) {
+    enrolled += must(gateway.admin().directory(tenant.name()).list_users()).size();
+  }
+  EXPECT_EQ(enrolled, 100);
+}
+
+TEST(CliLoad, ReadsNoneOfABacklogUntilAllOfItIsAccepted) {
+  Shell shell;
+  const json report = passing_report(shell, small_load({"--backlog", "--rate", "500"}), 300);
+  EXPECT_LT(report["accepting_seconds"], report["seconds"]);
+  EXPECT_GE(report["p50_ms"], 298) << "the middle message waits while the second half is sent";
+}
+
+TEST(CliLoad, GoesOnForTheSecondsThatItIsGiven) {
+  const json report = json::parse(
+      Shell().output_of({"load", "--json", "--tenants", "2", "--users", "8", "--seconds", "1"}));
+  EXPECT_GE(report["seconds"], 1);
+  EXPECT_GT(report["sent"], 0);
+  EXPECT_EQ(report["delivered"], report["sent"]);
+  EXPECT_EQ(report["receipts"], report["sent"]);
 }
 
 TEST(CliLoad, SendsNoFasterThanAFixedRate) {

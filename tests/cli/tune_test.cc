@@ -1,8 +1,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "tests/cli/shell.h"
 #include "tests/support/gateway_process.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {
@@ -79,6 +79,12 @@ TEST_F(CliTune, NamesWhatIsWrong) {
   for (const auto& [words, cause] : cases)
     EXPECT_TRUE(failed_saying(shell.run(tune(words)), cause));
   EXPECT_EQ(shown("engine.workers"), "0 SETTING_SOURCE_DEFAULT");
+}
+
+TEST_F(CliTune, PrefersTheDataFolderOnTheCommandLineToTheFiles) {
+  shell.write("other.toml", "[server]\ndata = \"" + gateway.data_dir().string() + "\"\n");
+  EXPECT_TRUE(failed_saying(shell.run({"tune", "--config", "other.toml", "--data", "smgate-data"}),
+                            "There is no folder smgate-data"));
 }
 
 TEST_F(CliTune, ReportsExportsAndAppliesWhatItOffers) {

@@ -2,7 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/random.h"
-#include "tests/cli/shell.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {
@@ -67,6 +67,9 @@ TEST(CliUsage, ABadCommandLineFailsWithItsCauseAndDoesNothing) {
       {{"tenant", "update", "acme", "--max-stored-bytes", "-1"}, "--max-stored-bytes"},
       {{"tenant", "update", "acme", "--bytes-per-second", "1MB"}, "10MiB"},
       {{"user", "delete", "acme"}, "USER"},
+      {{"tune", "--config", "other.toml", "set", "workers=8"}, "--config"},
+      {{"load", "--seconds", "1", "--backlog"}, "--backlog"},
+      {{"load", "--group-size", "1"}, "--group-size"},
       {{"trust", "--as", "alice"}, "--archives"},
       {{"send", "--as", "alice", "--to", "bob", "--group", "team", "hi"}, "--group"},
       {{"send", "--as", "alice", "--to", "bob", "--transient", "--receipt", "hi"}, "--transient"},

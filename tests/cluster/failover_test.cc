@@ -9,7 +9,7 @@
 #include "smgate/v1/access.pb.h"
 #include "smgate/v1/monitor.pb.h"
 #include "tests/cluster/traffic.h"
-#include "tests/gateway/eventually.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {

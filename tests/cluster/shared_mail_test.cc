@@ -103,6 +103,20 @@ TEST_F(SharedMail, TransientMailCrossesSealedAndKeepsItsPlace) {
   EXPECT_EQ(taps[kA].broadcast.find(name), Bytes::npos);
 }
 
+struct LongMail : TwoGateways {
+  void configure() override { config.limits.max_body_bytes = 17 * gateway::kMiB; }
+};
+
+TEST_F(LongMail, ATransientMessageThatFillsTheWaitingRoomReachesAllItsDevices) {
+  const Phone tablet = add_phone("bo", "tablet");
+  SubscribeCall of_phone = listening(session(bo));
+  SubscribeCall of_tablet = listening(session(tablet));
+  const Bytes text(16 * gateway::kMiB, 'x');
+  EXPECT_EQ(outcome(session(ann), seal_for(ann, {&bo, &tablet}, text, as_transient)), "accepted");
+  EXPECT_GT(receive(of_phone, 1).at(0).envelope().body().size(), text.size());
+  EXPECT_GT(receive(of_tablet, 1).at(0).envelope().body().size(), text.size());
+}
+
 TEST_F(SharedMail, AGatewayThatIsBehindJudgesMailByTheNewDirectory) {
   const v1::Address bot = add_held_device("bot");
   const std::string token = create_token().credential().token();

@@ -2,8 +2,8 @@
 
 #include "gateway/store/kvrocks/kvrocks_store.h"
 #include "tests/cluster/tapped_store.h"
-#include "tests/gateway/eventually.h"
 #include "tests/gateway/relay/office.h"
+#include "tests/support/eventually.h"
 #include "tests/support/kvrocks_cluster.h"
 
 namespace smgate::test {

@@ -56,6 +56,7 @@ class Reference : public EnvelopeTest {
                                 to_hex(alice.signing.public_key) + " acme " +
                                 reader.address.user() + " " + reader.address.device() + " " +
                                 to_hex(reader.encryption.private_key.expose());
+    // NOLINTNEXTLINE(bugprone-command-processor): the test wrote every word of it.
     FILE* pipe = popen(command.c_str(), "r");
     if (pipe == nullptr) return "cannot start a shell";
     std::string output(1 << 16, '\0');

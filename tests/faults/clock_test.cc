@@ -2,8 +2,8 @@
 
 #include "tests/faults/machine.h"
 #include "tests/faults/wire.h"
-#include "tests/gateway/eventually.h"
 #include "tests/sdk/fixture.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {

@@ -8,7 +8,7 @@
 #include "tests/faults/loopback_socket.h"
 #include "tests/faults/machine.h"
 #include "tests/faults/wire.h"
-#include "tests/gateway/eventually.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {
@@ -150,8 +150,16 @@ class Crashes : public testing::Test {
   std::set<uint64_t> settled;
 };
 
+/// The release build's rounds try the timing. A sanitizer has seen all the code after a few.
+size_t rounds(size_t usual) {
+#ifdef __SANITIZE_ADDRESS__
+  usual = 5;
+#endif
+  return usual * soak_factor();
+}
+
 TEST_F(Crashes, AHundredKillsUnderLoadLoseNoAcceptedEnvelopeAndRepeatNoSequence) {
-  for (size_t round = 0; round < 100 * soak_factor() && !HasFailure(); ++round) {
+  for (size_t round = 0; round < rounds(100) && !HasFailure(); ++round) {
     kill_under_load();
     if (round % 10 == 0) kill_as_it_recovers();
     restart();
@@ -160,7 +168,7 @@ TEST_F(Crashes, AHundredKillsUnderLoadLoseNoAcceptedEnvelopeAndRepeatNoSequence)
 }
 
 TEST_F(Crashes, PowerCutsUnderLoadLoseNoAcceptedEnvelopeAndRepeatNoSequence) {
-  for (size_t round = 0; round < 20 * soak_factor() && !HasFailure(); ++round) {
+  for (size_t round = 0; round < rounds(20) && !HasFailure(); ++round) {
     kill_under_load();
     machine.cut_power(bots.gateway, round % 2 == 0 ? &luck : nullptr);
     if (round % 4 == 0) {

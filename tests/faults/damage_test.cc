@@ -5,9 +5,9 @@
 #include "gateway/store/rocks/database.h"
 #include "tests/faults/machine.h"
 #include "tests/faults/wire.h"
-#include "tests/gateway/eventually.h"
 #include "tests/gateway/store/store_fixture.h"
 #include "tests/sdk/fixture.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "tests/faults/machine.h"
 #include "tests/faults/wire.h"
-#include "tests/gateway/eventually.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {

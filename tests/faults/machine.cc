@@ -41,7 +41,7 @@ Machine::Machine()
     : switches_(map_switches(folder_.path().string() + Switches::kFile)),
       sanitizer_options_(variable("ASAN_OPTIONS")) {
   must(write_private_file(folder_.path().string() + Switches::kLedger, Bytes(), IfExists::kFail));
-  const fs::path shim = fs::read_symlink("/proc/self/exe").parent_path() / SMGATE_FAULT_SHIM;
+  const fs::path shim = this_program().parent_path() / SMGATE_FAULT_SHIM;
   setenv(Switches::kFolderVariable, folder_.path().c_str(), 1);
   setenv("LD_PRELOAD", shim.c_str(), 1);
   // What ASan holds back of freed memory would count as the gateway's.

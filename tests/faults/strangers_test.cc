@@ -9,7 +9,7 @@
 #include "tests/faults/loopback_socket.h"
 #include "tests/faults/machine.h"
 #include "tests/faults/wire.h"
-#include "tests/gateway/eventually.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {

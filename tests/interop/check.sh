@@ -9,7 +9,9 @@ SMGATE_BINARY=$(realpath -m "${SMGATE_BINARY:-$root/build/smgate}")
 for program in "$SMGATE_BINARY" "$(dirname "$SMGATE_BINARY")"/tests/{sdk_peer,kvrocks_servers}; do
   [[ -x $program ]] || die "There is no $program. Run tools/test.sh first."
 done
-"$root/tools/setup.sh" go java examples cluster
+"$root/tools/setup.sh" go java examples
+# Debian has no Kvrocks. Without one its test is skipped, or fails if this is set, as it is in CI.
+if "$root/tools/setup.sh" cluster; then export SMGATE_REQUIRE_KVROCKS=1; fi
 use_recent_go
 
 scratch=$(mktemp -d)

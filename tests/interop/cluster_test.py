@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import os
 import pathlib
 import re
 import secrets
@@ -55,6 +56,7 @@ class Line:
             each.shutdown(socket.SHUT_RDWR)
 
 
+@unittest.skipUnless(os.environ.get("SMGATE_REQUIRE_KVROCKS"), "there is no Kvrocks")
 class Cluster(unittest.TestCase):
     def start(self, *command):
         return self.enterContext(

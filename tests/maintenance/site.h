@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "sdk/cpp/credential.h"
-#include "tests/cli/shell.h"
 #include "tests/sdk/fixture.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 

@@ -161,7 +161,8 @@ TEST_F(TlsReload, SighupDoesTheSameAndNeverStopsTheGateway) {
 }
 
 TEST_F(TlsReload, LoginsVouchForEarlierCertificatesUntilTheyAreDistrusted) {
-  const sdk::internal::Channel early(gateway.address(), gateway.contact().tls_root());
+  const sdk::internal::Channel early(gateway.address(), gateway.contact().tls_root(),
+                                     std::chrono::minutes(1));
   const auto log_in = [&] {
     return sdk::internal::log_in(early, gateway.contact().gateway_key(), bob.identity(), {});
   };

@@ -1,6 +1,7 @@
 // A gateway that dies, or is told to stop, while mail is flowing.
 
 #include <atomic>
+#include <csignal>
 #include <thread>
 
 #include "tests/sdk/fixture.h"
@@ -109,6 +110,26 @@ TEST(Faults, APatientSenderAndReaderSeeEachMessageOnceAndInOrderAcrossCrashes) {
   EXPECT_EQ(bodies, bodies_of(messages));
   EXPECT_TRUE(peek(acme.bob).empty());
   EXPECT_EQ(collect(acme.alice).receipts.size(), messages.size());
+}
+
+TEST(Faults, AnOutboxGathersWhatComesWhileTheGatewayKeepsItWaiting) {
+  Acme acme;
+  std::vector<v1::Submission> submissions;
+  for (Result<v1::Envelope>& sealed : acme.alice.seal(numbered("bob", 100))) {
+    *submissions.emplace_back().mutable_envelope() = must(std::move(sealed));
+  }
+  sdk::Outbox outbox(acme.alice.connection());
+  size_t accepted = 0;
+  must(acme.alice.connection().limits());
+  kill(acme.gateway.pid(), SIGSTOP);
+  for (const v1::Submission& submission : submissions) {
+    outbox.add(submission, [&](const Result<v1::Acceptance>& answer) { accepted += answer.ok(); });
+    outbox.run_until(sdk::Deadline::clock::now());
+  }
+  kill(acme.gateway.pid(), SIGCONT);
+  outbox.run_until(in_a_minute());
+  EXPECT_EQ(accepted, 100);
+  EXPECT_EQ(must(acme.gateway.admin().stats()).commits().batches(), 2) << "the first, and the rest";
 }
 
 TEST(Faults, AReaderOutlastsAnOutageLongerThanItsPatience) {

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "envelope/transcript.h"
 #include "sdk/cpp/credential.h"
+#include "sdk/cpp/internal/link.h"
 #include "sdk/cpp/internal/state.pb.h"
 #include "tests/sdk/fixture.h"
 #include "tests/sdk/stand_in.h"
@@ -32,7 +33,11 @@ class Signer {
     v1::Contact contact = server_.contact();
     contact.set_gateway_key(gateway_key.copy());
     const sdk::Identity identity = must(sdk::Identity::generate("acme", {"alice", "phone"}));
-    return {contact, identity, {}, "the code"};
+    using sdk::internal::Link;
+    Link::LogIn enrol = [=](const sdk::internal::Channel& channel) {
+      return sdk::internal::log_in(channel, gateway_key, identity, "the code");
+    };
+    return Link::share(std::make_shared<Link>(contact, std::move(enrol), sdk::ConnectionOptions()));
   }
 
   Result<std::string> enrol_expecting(const engine::PublicKey& gateway_key) const {

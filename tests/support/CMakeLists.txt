@@ -10,7 +10,7 @@ target_link_libraries(smgate_test_kvrocks PUBLIC smgate_child smgate_core smgate
 target_compile_options(smgate_test_kvrocks PRIVATE -O0)
 
 if(SMGATE_GRPC)
-  add_library(smgate_test_gateway STATIC gateway_process.cc)
+  add_library(smgate_test_gateway STATIC gateway_process.cc shell.cc)
   target_link_libraries(smgate_test_gateway PUBLIC smgate_test_support smgate_process)
   target_compile_options(smgate_test_gateway PRIVATE -O0)
   add_dependencies(smgate_test_gateway smgate)

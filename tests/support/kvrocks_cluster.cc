@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "base/file.h"
-#include "tests/gateway/eventually.h"
+#include "tests/support/eventually.h"
 #include "tests/support/results.h"
 #include "tests/support/vectors.h"
 

@@ -6,7 +6,7 @@ set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "$0")")/../common.sh"
 cd "$root"
-tools/setup.sh build test fuzz
+tools/setup.sh build test sanitizers
 
 seconds=${1:-5}
 [[ $seconds =~ ^[1-9][0-9]*$ ]] || die "Usage: tools/ci/fuzz.sh [SECONDS [TARGET...]]"
@@ -23,7 +23,7 @@ cmake --build $build --target smgate_engine --parallel "$(job_count)" >&2
 mkdir -p build-fuzz
 printf '#include "%s"\n' base/*.cc formats/*.cc formats/internal/*.cc tests/formats/fuzz/targets.cc \
   >build-fuzz/all.cc
-clang++-19 -std=c++20 -I. -O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS \
+clang++-22 -std=c++20 -I. -O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS \
   -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
   build-fuzz/all.cc $build/engine/libsmgate_engine.a -lcrypto -o build-fuzz/fuzz
 python3 -B tests/formats/fuzz/seeds.py build-fuzz/corpus

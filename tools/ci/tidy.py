@@ -28,9 +28,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path.cwd()
-TIDY = "clang-tidy-19"
-CLANG = "clang++-19"
-SCAN = "clang-scan-deps-19"
+TIDY = "clang-tidy-22"
+CLANG = "clang++-22"
+SCAN = "clang-scan-deps-22"
 GCC_ONLY_FLAG = re.compile(r"error: (?:unknown argument|unsupported option):? '([^']+)'")
 FINDING = re.compile(r"(?m)^(\S+):\d+:\d+: error: ")
 # readability-duplicate-include forgets what it has seen whenever a macro changes.

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "engine/check/sampler.h"
 #include "engine/gpu/discovery.h"
+#include "tests/support/eventually.h"
 #include "tests/support/results.h"
 #include "tests/support/scratch_dir.h"
 
@@ -100,17 +101,6 @@ inline std::vector<size_t> mixed_sizes(size_t count, size_t limit) {
 inline testing::AssertionResult mentions(const std::string& text, std::string_view part) {
   if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
   return testing::AssertionFailure() << '"' << part << "\" is not in: " << text;
-}
-
-/// False if it is still not so after a minute.
-template <class Condition>
-bool eventually(Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
 }
 
 }  // namespace smgate::test

@@ -112,8 +112,8 @@ class Sm2Field : public testing::TestWithParam<FieldCase> {
     __int128_t carry = offset;
     for (size_t i = 0; i < probe.limb_count; ++i) {
       int64_t limb_of_modulus = 0;
-      for (size_t bit = 0, at = i * probe.limb_bits; bit < size_t(probe.limb_bits) && at < 256;
-           ++bit, ++at) {
+      for (size_t bit = 0, at = i * probe.limb_bits;
+           bit < static_cast<size_t>(probe.limb_bits) && at < 256; ++bit, ++at) {
         limb_of_modulus |= static_cast<int64_t>(field.modulus[at / 64] >> at % 64 & 1) << bit;
       }
       carry += __int128_t{multiple} * limb_of_modulus;

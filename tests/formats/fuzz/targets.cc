@@ -76,7 +76,8 @@ void fuzz_paper(ByteView input) {
   Bytes sc = ByteView(input.subspan(size)).copy() + *encrypt(fuzzed_engine(), std::array{sc2})[0];
   sc += fuzzed_engine().digest(sc).copy();
   const auto message = open_paper_message(fuzzed_engine(), recipient().private_key, sc);
-  require(!message || message->plaintext.size() < input.size() - size);
+  // C1's 04 may complete SC1's last block and leave C1 bare, so even padded it can be as long.
+  require(!message || message->plaintext.size() <= input.size() - size);
 }
 
 void fuzz_text(ByteView input) {

@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "gateway/http/greeting.h"
-#include "tests/cli/shell.h"
 #include "tests/gateway/access/web_client.h"
 #include "tests/support/results.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "sdk/cpp/credential.h"
 #include "smgate/v1/access.pb.h"
-#include "tests/cli/shell.h"
 #include "tests/gateway/access/web_client.h"
+#include "tests/support/shell.h"
 
 #include "tests/support/results.h"
 #include "tests/support/vectors.h"

@@ -5,7 +5,7 @@
 #include "base/await.h"
 #include "envelope/attachment.h"
 #include "tests/gateway/directory/fixture.h"
-#include "tests/gateway/eventually.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "gateway/store/kvrocks/kvrocks_store.h"
-#include "tests/gateway/eventually.h"
 #include "tests/gateway/store/store_fixture.h"
+#include "tests/support/eventually.h"
 #include "tests/support/kvrocks_cluster.h"
 
 namespace smgate::gateway {

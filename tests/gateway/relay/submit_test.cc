@@ -316,6 +316,19 @@ TEST_F(Submit, OverloadPushesBackAndThenRefusesWithADelay) {
   EXPECT_EQ(outcome(calls[0].receive().results(0)), "accepted");
 }
 
+TEST_F(Submit, AnEmptyRequestIsAnsweredInItsTurn) {
+  SubmitCall call = submit_call(session(ann));
+  {
+    // The last two wait for the first one's sync, and so share a commit.
+    const std::scoped_lock stalled(disk.stall);
+    call.send(batch_of({seal(ann, "bo", "1")}));
+    call.send(batch_of({seal(ann, "bo", "2")}));
+    call.send({});
+    std::this_thread::sleep_for(200ms);
+  }
+  for (const int results : {1, 1, 0}) EXPECT_EQ(call.receive().results_size(), results);
+}
+
 TEST_F(Submit, CancelledCallsGiveTheirRoomBack) {
   config.limits.tenant_buffer_bytes = 64 * gateway::kKiB;
   restart();

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "gateway/store/rocks/blob_files.h"
-#include "tests/gateway/eventually.h"
 #include "tests/gateway/store/store_fixture.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::gateway {
 namespace {

@@ -19,7 +19,7 @@ class Monitoring : public Rig {
  protected:
   /// Takes a sample at once, and gives the status with it.
   v1::GetStatusResponse sampled_status() {
-    core->monitor().sample(gateway::instant_now() + 2s);
+    core->monitor().sample(instant_now() + 2s);
     return must(core->monitor().get_status({}));
   }
 

@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "gateway/app/scratch_gateway.h"
 #include "gateway/tuning/scratch_mail.h"
-#include "tests/gateway/eventually.h"
 #include "tests/gateway/tuning/fixture.h"
 #include "tests/gateway/tuning/model_bench.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {
@@ -52,7 +52,7 @@ class AutoTune : public TunedRig {
     return data.path() / gateway::tune::kScratchFolder;
   }
 
-  gateway::Instant moment = gateway::instant_now();
+  Instant moment = instant_now();
 };
 
 TEST_F(AutoTune, MeasuresARealPipelineAndLeavesTheLiveOneAlone) {

@@ -45,18 +45,18 @@ class TuneSearch : public testing::Test {
 TEST_F(TuneSearch, CombinesTheChangesThatPayAndStatesTheGain) {
   bench.noise = 0.01;
   bench.capacity = [](const Values& values) {
-    return 40'000 * (values[knob::kBatchItems] == 64 ? 1.2 : 1) *
+    return 40'000 * (values[knob::kBatchItems] == 16 ? 1.2 : 1) *
            (values[knob::kWorkers] == 4 ? 1.25 : 1);
   };
   const v1::TuneResult result = run();
   EXPECT_EQ(result.verdict(), v1::TuneResult::VERDICT_FASTER);
-  EXPECT_EQ(
-      offer_in(result),
-      (Offer{{"engine.batch_items", 64}, {"engine.batch_bytes", 2 * kMiB}, {"engine.workers", 4}}));
+  EXPECT_EQ(offer_in(result), (Offer{{"engine.batch_items", 16},
+                                     {"engine.batch_bytes", 512 * kKiB},
+                                     {"engine.workers", 4}}));
   EXPECT_NEAR(result.gain(), 0.5, 0.03);
   EXPECT_GT(result.noise(), 0);
   EXPECT_LT(result.noise(), 0.03);
-  EXPECT_NE(result.toml().find("workers = 4\nbatch_items = 64\n"), std::string::npos);
+  EXPECT_NE(result.toml().find("workers = 4\nbatch_items = 16\n"), std::string::npos);
   EXPECT_NEAR(bench.spent.count(), 60, 1);
   EXPECT_TRUE(tune.candidates(0).changes().empty());
 }

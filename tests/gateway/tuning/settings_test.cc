@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "gateway/tuning/saved_settings.h"
-#include "tests/gateway/eventually.h"
 #include "tests/gateway/tuning/fixture.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::test {
 namespace {
@@ -68,7 +68,7 @@ TEST_F(LiveSettings, ShowWhereEachValueComesFrom) {
   EXPECT_EQ(changed.source(), v1::SETTING_SOURCE_CONSOLE);
   EXPECT_EQ(changed.value(), 5);
   EXPECT_EQ(changed.file_value(), 8);
-  EXPECT_EQ(changed.default_value(), 256);
+  EXPECT_EQ(changed.default_value(), 64);
 
   must(set({}, {"engine.batch_items"}));
   EXPECT_EQ(setting(knob::kBatchItems).source(), v1::SETTING_SOURCE_FILE);
@@ -211,7 +211,7 @@ TEST_F(LiveSettings, UndoWalksBackThroughTheHistoryAcrossARestart) {
 }
 
 TEST_F(LiveSettings, KeepOnlyTheNewestChanges) {
-  v1::SavedSettings saved;
+  tune::SavedSettings saved;
   for (uint64_t id = 1; id <= tune::LiveSettings::kChangesKept; ++id)
     saved.add_changes()->set_id(id);
   must(tune::write_saved_settings(data.path(), saved));
