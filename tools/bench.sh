@@ -8,6 +8,7 @@ source "$(dirname "$(readlink -f "$0")")/common.sh"
 peers=$root/build/peers
 report=(python3 -B "$root/tools/bench/report.py")
 crypto_mb=(ipp-crypto-static==2026.2.0 ipp-crypto-include==2026.2.0)
+nats=github.com/nats-io/nats-server/v2@v2.15.3
 
 install_crypto_mb() {
   grep -qw avx512ifma /proc/cpuinfo && [[ ! -e $peers/lib/libcrypto_mb.a ]] || return 0
@@ -24,7 +25,8 @@ install_crypto_mb() {
 mkdir -p "$peers"
 install_crypto_mb
 use_recent_go
-(cd "$root/tools/bench/gmsm" && go build -buildvcs=false -o "$peers/gmsm" .)
+go build -C "$root/tools/bench/go" -buildvcs=false -o "$peers/" ./...
+GOBIN=$peers go install "$nats"
 targets=(smgate smgate-bench)
 if [[ " $* " == *" cluster "* ]]; then
   "$root/tools/setup.sh" test cluster

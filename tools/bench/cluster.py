@@ -1,10 +1,8 @@
 """Measures a cluster on loopback: its cost against the embedded store, and its recoveries."""
 
-import json
 import re
 import secrets
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -13,11 +11,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from runner import BUILD
+from servers import Gateway, output_of, running
+from tables import print_table
 
 Row = list[str]
 
 # Replicas and Sentinels.
 STORES = {"Embedded": None, "Kvrocks alone": (0, 0), "Kvrocks, two replicas": (2, 3)}
+FLAT_OUT_MESSAGES = 50_000
 STEADY_RATE = 1000
 STEADY_SECONDS = 5
 COST_HEADER = [
@@ -30,64 +31,31 @@ COST_HEADER = [
 RECOVERY_HEADER = ["After", "Accepting again", "Slowest", "Delivering again", "Slowest"]
 
 
-def _output_of(*command: str | Path) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=1800)
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
 @contextmanager
-def _running(*command: str | Path) -> Iterator[Iterator[str]]:
-    """Gives the lines that a server prints. It is stopped when the block ends."""
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
-    ) as process:
-        assert process.stdout is not None
-        try:
-            yield process.stdout
-        finally:
-            try:
-                process.communicate(timeout=1)
-            except subprocess.TimeoutExpired:
-                process.terminate()
-
-
-@contextmanager
-def _gateway(servers: tuple[int, int] | None) -> Iterator[Path]:
-    """Gives the data folder of a new gateway, over a new store."""
+def _gateway(servers: tuple[int, int] | None) -> Iterator[Gateway]:
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        key = folder / "master.key"
+        key = Path(stack.enter_context(tempfile.TemporaryDirectory()), "master.key")
         key.touch(mode=0o600)
         key.write_text(secrets.token_hex(32))
         config = f'[server]\nmaster_key = "{key}"\n'
         if servers is not None:
-            lines = stack.enter_context(
-                _running(BUILD / "tests/kvrocks_servers", *map(str, servers))
+            store = stack.enter_context(
+                running(BUILD / "tests/kvrocks_servers", *map(str, servers))
             )
-            while (line := next(lines, "")) != "\n":
+            while (line := store.read_line()) != "\n":
                 config += line or sys.exit("Kvrocks did not start; run tools/setup.sh cluster.")
-        (folder / "smgate.toml").write_text(config)
-        serve = [f"--config={folder}/smgate.toml", f"--data={folder}/data"]
-        ports = ["--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"]
-        lines = stack.enter_context(_running(BUILD / "smgate", "serve", *serve, *ports))
-        if not next(lines, "").startswith("smgate is ready"):
-            sys.exit("The gateway did not start.")
-        yield folder / "data"
+        yield stack.enter_context(Gateway(config))
 
 
 def _figures(servers: tuple[int, int] | None) -> tuple[float, float, float, float]:
-    with _gateway(servers) as data:
-        load = [BUILD / "smgate", "load", "--json", f"--gateway={data}"]
-        paced = [f"--rate={STEADY_RATE}", f"--messages={STEADY_RATE * STEADY_SECONDS}"]
-        steady = json.loads(_output_of(*map(str, load), *paced))
-        flat_out = json.loads(_output_of(*map(str, load)))
-    per_cpu_second = flat_out["delivered"] / flat_out["gateway_cpu_seconds"]
+    with _gateway(servers) as gateway:
+        steady = gateway.load(f"--rate={STEADY_RATE}", f"--messages={STEADY_RATE * STEADY_SECONDS}")
+        flat_out = gateway.load(f"--messages={FLAT_OUT_MESSAGES}")
+    per_cpu_second = flat_out["envelopes_per_gateway_cpu_second"]
     return flat_out["envelopes_per_second"], per_cpu_second, steady["p50_ms"], steady["p99_ms"]
 
 
-def cost(rounds: int) -> list[Row]:
+def _cost(rounds: int) -> list[Row]:
     """Each round tries every store, so that a slow spell of the machine falls on them all."""
     runs = [[_figures(servers) for servers in STORES.values()] for _ in range(rounds)]
     rows = []
@@ -97,9 +65,9 @@ def cost(rounds: int) -> list[Row]:
     return rows
 
 
-def recovery(rounds: int) -> tuple[list[Row], float]:
+def _recovery(rounds: int) -> tuple[list[Row], float]:
     """Runs the failover tests. Also gives the median time from one gateway to the other, in ms."""
-    printed = _output_of(
+    printed = output_of(
         BUILD / "tests/failover_test", "--gtest_filter=Failover.*", f"--gtest_repeat={rounds}"
     )
     pauses: dict[str, list[tuple[float, float]]] = defaultdict(list)
@@ -119,3 +87,10 @@ def recovery(rounds: int) -> tuple[list[Row], float]:
     ]
     latencies = re.findall(r"^latency across gateways: (\d+) ms$", printed, re.MULTILINE)
     return rows, statistics.median(map(float, latencies))
+
+
+def cluster(rounds: int) -> None:
+    print_table("The cost of Kvrocks", COST_HEADER, _cost(rounds))
+    rows, latency = _recovery(rounds)
+    print_table("Recovery", RECOVERY_HEADER, rows)
+    print(f"\nFrom submission at one gateway to delivery by the other: {latency:.0f} ms.")

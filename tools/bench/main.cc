@@ -64,6 +64,7 @@ engine::cpu::Features features_to_hide(std::span<char*> arguments) {
 }  // namespace
 }  // namespace smgate::bench
 
+// NOLINTNEXTLINE(bugprone-exception-escape): running out of memory may abort the benchmark.
 int main(int argc, char** argv) {
   using namespace smgate;
   benchmark::Initialize(&argc, argv, bench::print_help);

@@ -4,12 +4,16 @@ import argparse
 import platform
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import product
 from pathlib import Path
 
+from breakdown import breakdown
 from chart import Group, bar_chart
-from cluster import COST_HEADER, RECOVERY_HEADER, cost, recovery
-from runner import BEST, Case, CodePath, Rates, can_run, kernels_of, load_gateway
+from cluster import cluster
+from latency import latency
+from runner import BEST, Case, CodePath, Rates, can_run, kernels_of
+from scale import crowd, growth, steady
+from tables import figure, judged, print_table
+from throughput import against_peers, other_workloads
 
 AVX2 = CodePath("avx2")
 PATHS = {
@@ -22,8 +26,6 @@ PATHS = {
     "AVX-512": CodePath("avx512"),
 }
 LONG = 16 << 20
-# Envelopes opened in a gateway CPU-second, to the SM2 decryptions that OpenSSL does in one.
-GATEWAY_TARGET = 3
 
 # Our case, the peer, the peer's case where it is named otherwise, and the least ratio on AVX2.
 TARGETS = [
@@ -43,17 +45,6 @@ TARGETS = [
     ("sm4gcm/single/16384", "libgcrypt", "", 1.5),
     ("sm4gcm/batch/256", "libgcrypt", "", 2.5),
 ]
-
-
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"\n### {title}\n")
-    for row in (header, ["---", *["--:"] * (len(header) - 1)], *rows):
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
-def figure(value: float) -> str:
-    """With at least three significant digits."""
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
 
 
 def speed(rates: Rates, case: Case) -> str:
@@ -82,8 +73,8 @@ def targets(options: argparse.Namespace) -> None:
         own = [Case(name, path) for path in paths.values()]
         ratios = [rates.best(case) / rates.best(peer) for case in own]
         cells = [
-            f"{speed(rates, case)}, **{ratio:.2f}x**"
-            + (" MISSED" if case.path.isa == AVX2.isa and ratio < least else "")
+            f"{speed(rates, case)}, "
+            + judged(f"{ratio:.2f}x", case.path.isa != AVX2.isa or ratio >= least)
             for case, ratio in zip(own, ratios, strict=True)
         ]
         by_medians = f"{rates.median(own[0]) / rates.median(peer):.2f}x"
@@ -198,40 +189,22 @@ def hybrid(options: argparse.Namespace) -> None:
     print_times(f"Nanoseconds for one message, {label}", rates, symmetric, sizes, 1e-9)
 
 
-def gateway(options: argparse.Namespace) -> None:
-    peer = Case("peer/openssl/sm2/decrypt/single")
-    paths = runnable_paths("AVX2", "AVX-512") or {"Best path": BEST}
-    rows = []
-    for (label, path), custody in product(paths.items(), ("device", "gateway")):
-        runs = [load_gateway(path, custody) for _ in range(options.rounds)]
-        run = sorted(runs, key=lambda each: each.per_cpu_second)[len(runs) // 2]
-        cells = [f"{run.per_second:,.0f}", f"{run.per_cpu_second:,.0f}", f"{run.peak_mib:,.0f} MiB"]
-        rows.append([f"{label}, {custody} custody", *cells, ""])
-        if custody == "gateway":
-            rates = Rates("gateway", [peer], 3 * options.rounds)
-            ratio = run.per_cpu_second / rates.best(peer)
-            missed = " MISSED" if ratio < GATEWAY_TARGET else ""
-            rows[-1][-1] = f"{speed(rates, peer)}, **{ratio:.2f}x**{missed}"
-    header = ["Workload", "Envelopes a second", "A gateway CPU-second", "Peak memory"]
-    print_table("The gateway", [*header, f"OpenSSL decryptions, target {GATEWAY_TARGET}x"], rows)
-
-
-def cluster(options: argparse.Namespace) -> None:
-    print_table("The cost of Kvrocks", COST_HEADER, cost(options.rounds))
-    rows, latency = recovery(options.rounds)
-    print_table("Recovery", RECOVERY_HEADER, rows)
-    print(f"\nFrom submission at one gateway to delivery by the other: {latency:.0f} ms.")
-
-
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "targets": targets,
     "crypto_mb": crypto_mb,
     "paths": every_path,
     "parasm2": parasm2,
     "hybrid": hybrid,
-    "gateway": gateway,
-    "cluster": cluster,
+    "gateway": lambda options: against_peers(options.rounds),
+    "latency": lambda options: latency(options.rounds),
+    "workloads": lambda _: other_workloads(),
+    "breakdown": lambda _: breakdown(),
+    "growth": lambda _: growth(),
+    "crowd": lambda _: crowd(),
+    "steady": lambda _: steady(),
+    "cluster": lambda options: cluster(options.rounds),
 }
+ONLY_IF_NAMED = ("growth", "crowd", "steady", "cluster")
 
 
 def cpu_name() -> str:
@@ -248,7 +221,10 @@ def main() -> None:
         prog="tools/bench.sh", description=__doc__, epilog="For example: tools/bench.sh targets"
     )
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but cluster)"
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help=f"{', '.join(PARTS)} (default: all but the last four)",
     )
     parser.add_argument(
         "--rounds",
@@ -267,7 +243,7 @@ def main() -> None:
         return
 
     print(f"{cpu_name()}. Fastest kernels: {kernels_of(BEST)}.")
-    for name in options.parts or [part for part in PARTS if part != "cluster"]:
+    for name in options.parts or [part for part in PARTS if part not in ONLY_IF_NAMED]:
         PARTS[name](options)
 
 

@@ -64,33 +64,6 @@ def kernels_of(path: CodePath) -> str:
     return str(json.loads(_run(path, ["sm3/single/8"]))["context"]["engine"])
 
 
-@dataclass(frozen=True)
-class Load:
-    """Envelopes through a whole gateway."""
-
-    per_second: float
-    per_cpu_second: float
-    peak_mib: float
-
-
-def load_gateway(path: CodePath, custody: str) -> Load:
-    done = subprocess.run(
-        [BUILD / "smgate", "load", "--json", "--custody", custody],
-        env={**os.environ, "SMGATE_ISA": path.isa},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if done.returncode != 0:
-        sys.exit(f"smgate load failed:\n{done.stderr}")
-    report = json.loads(done.stdout)
-    return Load(
-        report["envelopes_per_second"],
-        report["delivered"] / report["gateway_cpu_seconds"],
-        report["gateway_peak_rss_bytes"] / (1 << 20),
-    )
-
-
 class Rates:
     """Items a second of CPU time, from rounds that each run every case once.
 

@@ -1,0 +1,71 @@
+"""Measures the time from a message's intended sending to its delivery."""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+
+from servers import SMGATE, Gateway, Load, load, output_of
+from tables import judged, print_table
+
+IDLE = "--rate=100", "--messages=400"
+HALF_PEAK_SECONDS = 8
+QUIET = "--tenants=1", "--users=62", "--rate=200", "--messages=600"
+FLOOD_MESSAGES = 150_000
+# Each stream keeps 512 messages unanswered.
+FLOODS = {"one stream": ["--users=62"], "16 streams": ["--users=16", "--stream-per-device"]}
+
+
+def _sync_ms() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        report = json.loads(output_of(SMGATE, "selftest", "--json", f"--data={folder}"))
+    return float(report["disk_sync"]["median_ms"])
+
+
+def _beside_a_flood(options: list[str]) -> Load:
+    size = "--tenants=1", f"--messages={FLOOD_MESSAGES}"
+    with Gateway() as gateway, gateway.loading(*size, *options) as flood:
+        while gateway.accepted() == 0 and flood.process.poll() is None:
+            time.sleep(0.1)
+        quiet = gateway.load(*QUIET)
+        if gateway.accepted() - quiet["sent"] >= FLOOD_MESSAGES:
+            sys.exit("The flood ended before the quiet tenant did; raise FLOOD_MESSAGES.")
+        return quiet
+
+
+def _percentiles(rounds: int, run: Callable[[], Load]) -> tuple[float, float]:
+    runs = [run() for _ in range(rounds)]
+    p50, p99 = (statistics.median(each[key] for each in runs) for key in ("p50_ms", "p99_ms"))
+    return p50, p99
+
+
+def latency(rounds: int) -> None:
+    sync = _sync_ms()
+    idle = _percentiles(rounds, lambda: load(*IDLE))
+    rate = round(load()["envelopes_per_second"] / 2)
+    paced = f"--rate={rate}", f"--messages={rate * HALF_PEAK_SECONDS}"
+    half = _percentiles(rounds, lambda: load(*paced))
+    alone = _percentiles(rounds, lambda: load(*QUIET))
+
+    def ms(value: float) -> str:
+        return f"{value:.2f} ms"
+
+    def within(value: float, limit: float) -> str:
+        return judged(ms(value), value <= limit)
+
+    fair = max(3 * alone[1], 20)
+    rows = [
+        ["Idle, 100 a second", within(idle[0], sync + 1), ms(idle[1]), f"p50: {ms(sync + 1)}"],
+        [f"Half of peak, {rate:,} a second", ms(half[0]), within(half[1], 20), "p99: 20 ms"],
+        ["A quiet tenant alone, 200 a second", ms(alone[0]), ms(alone[1]), ""],
+    ]
+    for name, options in FLOODS.items():
+        p50, p99 = _percentiles(rounds, partial(_beside_a_flood, options))
+        rows.append(
+            [f"Beside a flood on {name}", ms(p50), within(p99, fair), f"p99: {fair:.3g} ms"]
+        )
+    print_table("From sending to delivery", ["Load", "p50", "p99", "Target"], rows)
+    print(f"\nA sync takes {ms(sync)}.")
