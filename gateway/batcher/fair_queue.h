@@ -44,8 +44,10 @@ constexpr size_t engine_cost(size_t bytes, size_t curve_operations = 1) {
 }
 
 /// A queue for each tenant, emptied by weighted deficit round robin (Shreedhar and Varghese,
-/// "Efficient fair queuing using deficit round-robin", IEEE/ACM Transactions on Networking). Each
-/// tenant's items keep their order. Not thread-safe.
+/// "Efficient fair queuing using deficit round-robin", IEEE/ACM Transactions on Networking). Turns
+/// are long, so that a request goes through the engine in one piece and on to the store while the
+/// CPU's caches still hold it. A tenant that had nothing waiting need not sit through them: its
+/// first few items go ahead. Each tenant's items keep their order. Not thread-safe.
 template <class Item>
 class FairQueue {
  public:
@@ -53,9 +55,10 @@ class FairQueue {
 
   void push(Share share, Item item, size_t cost) {
     const auto [at, is_new] = queues_.try_emplace(share.tenant);
-    if (is_new) round_.push_back(share.tenant);
-    at->second.quantum = kQuantum * std::max<uint32_t>(share.weight, 1);
+    if (is_new) newcomers_.push_back(share.tenant);
+    at->second.weight = std::max<uint32_t>(share.weight, 1);
     at->second.entries.push_back({std::move(item), cost});
+    heaviest_ = std::max(size_ == 0 ? 1 : heaviest_, at->second.weight);
     ++size_;
   }
 
@@ -64,30 +67,37 @@ class FairQueue {
     batch.reserve(std::min(size_, limits.items));
     size_t batch_cost = 0;
     while (size_ > 0 && batch.size() < limits.items && batch_cost < limits.cost) {
-      Queue& queue = queues_.at(round_.front());
+      const bool goes_ahead = round_.empty() || (!newcomers_.empty() && lead_ < kMostLead);
+      std::deque<TenantId>& line = goes_ahead ? newcomers_ : round_;
+      const TenantId tenant = line.front();
+      Queue& queue = queues_.at(tenant);
       Entry& entry = queue.entries.front();
       if (queue.deficit < entry.cost) {
-        queue.deficit += queue.quantum;
-        round_.push_back(round_.front());
-        round_.pop_front();
+        queue.deficit += kTurn * queue.weight / heaviest_;
+        line.pop_front();
+        round_.push_back(tenant);
         continue;
       }
       queue.deficit -= entry.cost;
+      lead_ =
+          goes_ahead && !round_.empty() ? lead_ + entry.cost : lead_ - std::min(lead_, entry.cost);
       batch_cost += entry.cost;
       batch.push_back(std::move(entry.item));
       queue.entries.pop_front();
       --size_;
       if (queue.entries.empty()) {
-        queues_.erase(round_.front());
-        round_.pop_front();
+        queues_.erase(tenant);
+        line.pop_front();
       }
     }
     return batch;
   }
 
  private:
-  /// A turn is worth several small items, so that a batch has runs of one tenant's keys.
-  static constexpr size_t kQuantum = 8 * engine_cost(0);
+  static constexpr size_t kTurn = 64 * engine_cost(1024);  ///< Of the heaviest tenant.
+  static constexpr size_t kHeadStart = 4 * engine_cost(1024);
+  /// However many tenants come and go, those in the round keep half of the engine.
+  static constexpr size_t kMostLead = kTurn;
 
   struct Entry {
     Item item;
@@ -95,12 +105,15 @@ class FairQueue {
   };
   struct Queue {
     std::deque<Entry> entries;
-    size_t quantum = 0;
-    size_t deficit = 0;
+    uint32_t weight = 1;
+    size_t deficit = kHeadStart;
   };
 
   std::unordered_map<TenantId, Queue> queues_;  ///< Only those that have items.
+  std::deque<TenantId> newcomers_;
   std::deque<TenantId> round_;
+  size_t lead_ = 0;  ///< What newcomers have taken ahead of the round, less what it has since.
+  uint32_t heaviest_ = 1;  ///< Since nothing was last waiting.
   size_t size_ = 0;
 };
 

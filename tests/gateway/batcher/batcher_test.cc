@@ -24,7 +24,7 @@ TEST(FairQueue, SharesByWeightAndKeepsEachTenantsOrder) {
       if (item < 10'000) light.push_back(item);
     }
   }
-  EXPECT_NEAR(static_cast<double>(light.size()), 500, 16);
+  EXPECT_NEAR(static_cast<double>(light.size()), 500, 24);
   EXPECT_TRUE(std::ranges::is_sorted(light));
 }
 
@@ -36,6 +36,35 @@ TEST(FairQueue, AQuietTenantIsInTheNextBatchWhateverAFloodHasQueued) {
     queue.push({TenantId{2}}, 1, kSmall);
     EXPECT_EQ(std::ranges::count(queue.take({16, 8 << 20}), 1), 1);
   }
+}
+
+TEST(FairQueue, AQuietTenantGoesAheadOfManyFloods) {
+  FairQueue<int> queue;
+  for (uint64_t i = 0; i < 16'000; ++i) queue.push({TenantId{1 + i % 16}, 1000}, 0, kSmall);
+  queue.take({500, SIZE_MAX});
+  queue.push({TenantId{99}}, 1, kSmall);
+  EXPECT_EQ(queue.take({1, SIZE_MAX}), std::vector{1});
+}
+
+TEST(FairQueue, FloodsTakeLongTurns) {
+  FairQueue<uint64_t> queue;
+  for (uint64_t i = 0; i < 16'000; ++i) queue.push({TenantId{1 + i % 16}}, i % 16, kSmall);
+  queue.take({500, SIZE_MAX});
+  std::vector<uint64_t> runs = queue.take({640, SIZE_MAX});
+  runs.erase(std::ranges::unique(runs).begin(), runs.end());
+  EXPECT_NEAR(static_cast<double>(runs.size()), 10, 1);
+}
+
+TEST(FairQueue, NewcomersCannotStarveATenantThatIsWaiting) {
+  FairQueue<int> queue;
+  for (int i = 0; i < 10'000; ++i) queue.push({TenantId{1}}, 1, kSmall);
+  ptrdiff_t served = 0;
+  uint64_t newcomer = 1;
+  for (int batch = 0; batch < 200; ++batch) {
+    for (int i = 0; i < 20; ++i) queue.push({TenantId{++newcomer}}, 0, kSmall);
+    served += std::ranges::count(queue.take({20, SIZE_MAX}), 1);
+  }
+  EXPECT_NEAR(static_cast<double>(served), 2000, 64);
 }
 
 TEST(FairQueue, EndsABatchAtItsCostButAlwaysTakesOne) {
