@@ -26,7 +26,7 @@ class ScratchGateway final : public tune::Bench {
   Status open(const tune::BenchSpec& spec) {
     const Config config = config_for(spec);
     SMGATE_ASSIGN(auto store, open_rocks_store({.folder = spec.folder / "store",
-                                                .cache_bytes = 16 * kMiB,
+                                                .cache_bytes = config.store.cache_bytes,
                                                 .allow_replays = true}));
     SMGATE_ASSIGN(core_, Core::open(config, spec.engine.fork(config.engine.key_table_bytes),
                                     std::move(store), DataKey::random()));

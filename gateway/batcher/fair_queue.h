@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <set>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "gateway/store/ids.h"
@@ -55,10 +57,16 @@ class FairQueue {
 
   void push(Share share, Item item, size_t cost) {
     const auto [at, is_new] = queues_.try_emplace(share.tenant);
-    if (is_new) newcomers_.push_back(share.tenant);
-    at->second.weight = std::max<uint32_t>(share.weight, 1);
-    at->second.entries.push_back({std::move(item), cost});
-    heaviest_ = std::max(size_ == 0 ? 1 : heaviest_, at->second.weight);
+    Queue& queue = at->second;
+    const uint32_t weight = std::max<uint32_t>(share.weight, 1);
+    if (is_new) {
+      newcomers_.push_back(share.tenant);
+      queue.weight = weights_.insert(weight);
+      queue.deficit = std::clamp(cost, kHeadStart, kTurn);
+    } else if (*queue.weight != weight) {
+      weights_.erase(std::exchange(queue.weight, weights_.insert(weight)));
+    }
+    queue.entries.push_back({std::move(item), cost});
     ++size_;
   }
 
@@ -73,7 +81,7 @@ class FairQueue {
       Queue& queue = queues_.at(tenant);
       Entry& entry = queue.entries.front();
       if (queue.deficit < entry.cost) {
-        queue.deficit += kTurn * queue.weight / heaviest_;
+        queue.deficit += kTurn * *queue.weight / *weights_.rbegin();
         line.pop_front();
         round_.push_back(tenant);
         continue;
@@ -86,6 +94,7 @@ class FairQueue {
       queue.entries.pop_front();
       --size_;
       if (queue.entries.empty()) {
+        weights_.erase(queue.weight);
         queues_.erase(tenant);
         line.pop_front();
       }
@@ -94,7 +103,7 @@ class FairQueue {
   }
 
  private:
-  static constexpr size_t kTurn = 64 * engine_cost(1024);  ///< Of the heaviest tenant.
+  static constexpr size_t kTurn = 64 * engine_cost(1024);  ///< Of the heaviest tenant waiting.
   static constexpr size_t kHeadStart = 4 * engine_cost(1024);
   /// However many tenants come and go, those in the round keep half of the engine.
   static constexpr size_t kMostLead = kTurn;
@@ -105,15 +114,15 @@ class FairQueue {
   };
   struct Queue {
     std::deque<Entry> entries;
-    uint32_t weight = 1;
-    size_t deficit = kHeadStart;
+    std::multiset<uint32_t>::const_iterator weight;
+    size_t deficit = 0;
   };
 
   std::unordered_map<TenantId, Queue> queues_;  ///< Only those that have items.
+  std::multiset<uint32_t> weights_;             ///< Theirs.
   std::deque<TenantId> newcomers_;
   std::deque<TenantId> round_;
   size_t lead_ = 0;  ///< What newcomers have taken ahead of the round, less what it has since.
-  uint32_t heaviest_ = 1;  ///< Since nothing was last waiting.
   size_t size_ = 0;
 };
 

@@ -81,7 +81,7 @@ struct Config {
 
   struct Store {
     StoreEngine engine = StoreEngine::kRocksDb;
-    uint64_t cache_bytes = 128 * kMiB;
+    uint64_t cache_bytes = 192 * kMiB;
     uint64_t reserve_bytes = 512 * kMiB;
     uint64_t scrub_bytes_per_second = 4 * kMiB;
     uint64_t commit_window_us = 0;

@@ -16,6 +16,8 @@ namespace smgate::gateway {
 namespace {
 
 constexpr auto kRoundInterval = std::chrono::milliseconds(500);
+/// While connections wait for gRPC, which does not say when it has caught up.
+constexpr auto kQueueInterval = std::chrono::milliseconds(2);
 /// Counting the connections that are still open costs a system call for each.
 constexpr auto kRecountInterval = std::chrono::milliseconds(100);
 /// So that a flood of connections does not keep the thread from the strangers that it has.
@@ -36,9 +38,9 @@ size_t connections_allowed(const Config::Limits& limits) {
   return spare;
 }
 
-void watch_descriptor(const Descriptor& events, int fd, uint32_t kinds, uint64_t tag) {
+bool watch_descriptor(const Descriptor& events, int fd, uint32_t kinds, uint64_t tag) {
   epoll_event event{kinds, {.u64 = tag}};
-  epoll_ctl(events.get(), EPOLL_CTL_ADD, fd, &event);
+  return epoll_ctl(events.get(), EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
 }  // namespace
@@ -68,12 +70,16 @@ void Doorman::close_door() {
   thread_.join();
   listening_.sockets.clear();
   hand_over_ = nullptr;
+  const std::scoped_lock lock(mutex_);
+  waiting_room_.dismiss_all();
 }
 
 void Doorman::recognise(const std::string& peer) {
   const std::scoped_lock lock(mutex_);
-  for (auto at = arrivals_.find(peer); at != arrivals_.end(); at = arrivals_.find(peer)) {
-    const auto stranger = strangers_.find(at->second);
+  for (auto [at, end] = arrivals_.equal_range(peer); at != end;) {
+    const uint64_t arrival = at++->second;
+    if (waiting_room_.holds(arrival)) continue;  // A later connection from the same port.
+    const auto stranger = strangers_.find(arrival);
     if (const LentSocket& socket = stranger->second.socket; socket.is_open()) {
       epoll_ctl(events_.get(), EPOLL_CTL_DEL, socket.fd(), nullptr);
       known_.insert_or_assign(socket.fd(), socket);
@@ -85,8 +91,9 @@ void Doorman::recognise(const std::string& peer) {
 void Doorman::run(const std::stop_token& stop) {
   std::array<epoll_event, 256> events{};
   for (Instant next_round; !stop.stop_requested();) {
+    const auto patience = hand_over_next() ? kQueueInterval : kRoundInterval;
     const int count =
-        epoll_wait(events_.get(), events.data(), events.size(), kRoundInterval.count());
+        epoll_wait(events_.get(), events.data(), events.size(), static_cast<int>(patience.count()));
     const std::span happened(events.data(), static_cast<size_t>(std::max(count, 0)));
     if (std::ranges::any_of(happened, [](const auto& one) { return one.data.u64 == kAtTheDoor; })) {
       for (const Descriptor& listener : listening_.sockets) admit_from(listener);
@@ -94,14 +101,32 @@ void Doorman::run(const std::stop_token& stop) {
 
     const std::scoped_lock lock(mutex_);
     for (const epoll_event& event : happened) {
-      const auto stranger = strangers_.find(uint64_t{event.data.u64});
-      if (stranger != strangers_.end() && !listen_to(stranger->second)) forget(stranger);
+      hear(event.data.u64, (event.events & (EPOLLRDHUP | EPOLLHUP)) != 0);
     }
     if (next_round <= instant_now()) {
       make_rounds();
       next_round = instant_now() + kRoundInterval;
     }
     if (stranger_bytes_ > limits_.stranger_buffer_bytes) drop_the_loudest();
+  }
+}
+
+bool Doorman::hand_over_next() {
+  std::unique_lock lock(mutex_);
+  const std::vector<WaitingRoom::Guest> next = waiting_room_.call_next(instant_now());
+  const bool has_queue = waiting_room_.has_queue();
+  lock.unlock();
+  for (const auto& [listener, socket] : next) hand_over_(listener, socket.fd());
+  return has_queue;
+}
+
+void Doorman::hear(uint64_t arrival, bool has_hung_up) {
+  const auto stranger = strangers_.find(arrival);
+  if (stranger == strangers_.end()) return;
+  if (!listen_to(stranger->second) || (has_hung_up && waiting_room_.holds(arrival))) {
+    forget(stranger);
+  } else {
+    waiting_room_.note_spoken(arrival);
   }
 }
 
@@ -121,20 +146,21 @@ void Doorman::admit_from(const Descriptor& listener) {
 
 void Doorman::admit(int listener, LentSocket::Accepted accepted) {
   const int fd = accepted.socket.fd();
-  {
-    const std::scoped_lock lock(mutex_);
-    known_.erase(fd);
-    if (!make_room()) {
-      close(fd);
-      return;
-    }
-    look_for_crowd();
-    arrivals_.emplace(accepted.peer, ++last_arrival_);
-    strangers_.emplace(last_arrival_,
-                       Stranger{accepted.socket, std::move(accepted.peer), 0, instant_now()});
-    watch_descriptor(events_, fd, EPOLLIN | EPOLLET, last_arrival_);
+  const std::scoped_lock lock(mutex_);
+  known_.erase(fd);
+  if (!make_room()) {
+    close(fd);
+    return;
   }
-  hand_over_(listener, fd);
+  look_for_crowd();
+  arrivals_.emplace(accepted.peer, ++last_arrival_);
+  strangers_.emplace(last_arrival_,
+                     Stranger{accepted.socket, std::move(accepted.peer), 0, instant_now()});
+  waiting_room_.seat(last_arrival_, {listener, accepted.socket});
+  if (!watch_descriptor(events_, fd, EPOLLIN | EPOLLRDHUP | EPOLLET, last_arrival_)) {
+    counters_.fault("connections_full", "The system has no room for another connection");
+    forget(strangers_.find(last_arrival_));
+  }
 }
 
 void Doorman::recount() {
@@ -204,6 +230,7 @@ Doorman::Strangers::iterator Doorman::forget(Strangers::iterator stranger) {
   while (arrival->second != stranger->first) ++arrival;
   arrivals_.erase(arrival);
   stranger_bytes_ -= stranger->second.bytes;
+  waiting_room_.dismiss(stranger->first);
   return strangers_.erase(stranger);
 }
 

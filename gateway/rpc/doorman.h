@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "base/instant.h"
-#include "gateway/rpc/sockets.h"
+#include "gateway/rpc/waiting_room.h"
 #include "gateway/telemetry/counters.h"
 
 namespace smgate::gateway {
@@ -29,7 +29,7 @@ class Doorman {
   void open_door(ListeningSockets listening, HandOver hand_over);
   /// Takes over a connection that another listener has accepted, while the door is open.
   void admit(int listener, LentSocket::Accepted accepted);
-  /// Stops listening. The connections that there are stay open.
+  /// Stops listening. The connections that have been handed over stay open.
   void close_door();
 
   /// The connection from that peer, as `peer_of` names it, is no longer a stranger.
@@ -46,7 +46,10 @@ class Doorman {
 
   void run(const std::stop_token& stop);
   void admit_from(const Descriptor& listener);
+  /// True if others are still waiting for their turn.
+  bool hand_over_next();
   // These need `mutex_`.
+  void hear(uint64_t arrival, bool has_hung_up);
   size_t count() const { return strangers_.size() + known_.size(); }
   /// Forgets the connections that have closed, unless it has only just done so.
   void recount();
@@ -68,6 +71,7 @@ class Doorman {
 
   std::mutex mutex_;  ///< Guards all down to `counted_at_`.
   Strangers strangers_;
+  WaitingRoom waiting_room_;  ///< Those of them that gRPC has not been given yet.
   std::unordered_multimap<std::string, uint64_t> arrivals_;  ///< Of the strangers, by peer.
   uint64_t last_arrival_ = 0;
   uint64_t stranger_bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/tcp.h>
 #include <netdb.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -125,6 +126,11 @@ std::optional<uint64_t> LentSocket::bytes_received() const {
   socklen_t size = sizeof info;
   if (getsockopt(fd_, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || !is_open()) return std::nullopt;
   return info.tcpi_bytes_received;
+}
+
+bool LentSocket::has_unread_bytes() const {
+  int bytes = 0;
+  return is_open() && ioctl(fd_, FIONREAD, &bytes) == 0 && bytes > 0;
 }
 
 void LentSocket::hang_up() const {

@@ -33,6 +33,7 @@ class LentSocket {
   bool is_open() const { return is_same_file(fd_); }
   /// Empty once it is closed.
   std::optional<uint64_t> bytes_received() const;
+  bool has_unread_bytes() const;
   /// Ends the connection, so that its owner closes it.
   void hang_up() const;
 

@@ -132,6 +132,22 @@ TEST(Faults, AnOutboxGathersWhatComesWhileTheGatewayKeepsItWaiting) {
   EXPECT_EQ(must(acme.gateway.admin().stats()).commits().batches(), 2) << "the first, and the rest";
 }
 
+TEST(Faults, AFeedSendsWhatItHasGatheredThoughNoMoreMailComes) {
+  Acme acme;
+  for (auto& sent : acme.alice.send(numbered("bob", 3))) must(std::move(sent));
+  sdk::Feed feed(acme.bob.connection());
+  const v1::SubscribeResponse mail = must(feed.next(in_a_minute()));
+  ASSERT_EQ(mail.deliveries_size(), 3);
+  uint64_t acknowledged = 0;
+  for (const v1::Delivery& delivery : mail.deliveries()) {
+    v1::Ack ack;
+    *ack.mutable_position() = delivery.position();
+    feed.acknowledge(ack);
+    ASSERT_EQ(must(feed.next(in_a_minute())).acks_settled(), ++acknowledged);
+  }
+  EXPECT_TRUE(peek(acme.bob).empty());
+}
+
 TEST(Faults, AReaderOutlastsAnOutageLongerThanItsPatience) {
   Acme acme;
   std::atomic<int> retries = 0;

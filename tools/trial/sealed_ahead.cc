@@ -102,6 +102,10 @@ class Driver {
     return stop_.stop_requested() ? run_.first_failure : Status();
   }
 
+  Instant due(const Parcel& parcel) const {
+    return *start_ + nanoseconds(parcel.number * std::nano::den / options_.rate);
+  }
+
   void send(const Lane& lane) {
     const std::stop_token stop = stop_.get_token();
     if (std::unique_lock lock(mutex_);
@@ -109,15 +113,15 @@ class Driver {
       return;
     }
     sdk::Outbox outbox(lane.connection);
-    for (Parcel* parcel : lane.to_send) {
-      parcel->sent_at = instant_now();
-      if (options_.rate > 0) {
-        const Instant due = *start_ + nanoseconds(parcel->number * std::nano::den / options_.rate);
-        if (due > parcel->sent_at) {
-          outbox.run_until(due);
-          sleep_until(stop, due);
-        }
-        parcel->sent_at = due;
+    const size_t batch = options_.messages_within(128, size_t{1} << 20);
+    for (size_t i = 0; i < lane.to_send.size(); ++i) {
+      Parcel* parcel = lane.to_send[i];
+      parcel->sent_at = options_.rate > 0 ? due(*parcel) : instant_now();
+      if (parcel->sent_at > instant_now()) {
+        // Until it has its answer or a full batch the outbox sends nothing, so waking for each
+        // message would only take the gateway's cores.
+        outbox.run_until(due(*lane.to_send[std::min(i + batch, lane.to_send.size()) - 1]));
+        sleep_until(stop, parcel->sent_at);
       }
       if (stop.stop_requested()) break;
       outbox.add(parcel->submission, [this, parcel](const Result<v1::Acceptance>& answer) {

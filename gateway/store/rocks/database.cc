@@ -6,6 +6,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 #include <rocksdb/wal_filter.h>
+#include <rocksdb/write_buffer_manager.h>
 
 #include <array>
 #include <cstdio>
@@ -43,6 +44,8 @@ class FailedWriteFilter final : public rocksdb::WalFilter {
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
+/// Few shards, so that each has room for filters beside its part of the write buffers.
+constexpr int kCacheShardBits = 3;
 
 class IdFilter final : public rocksdb::CompactionFilter {
  public:
@@ -95,10 +98,10 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   return result;
 }
 
-std::vector<rocksdb::ColumnFamilyDescriptor> family_options(const RocksOptions& options,
-                                                            const rocksdb::CompactionFilter* ids) {
+std::vector<rocksdb::ColumnFamilyDescriptor> family_options(
+    const std::shared_ptr<rocksdb::Cache>& cache, const rocksdb::CompactionFilter* ids) {
   rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(options.cache_bytes);
+  table.block_cache = cache;
   table.cache_index_and_filter_blocks = true;
   table.pin_l0_filter_and_index_blocks_in_cache = true;
   // Without a filter, a damaged block would hide every older key within its range, and not only its
@@ -108,12 +111,13 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options(const RocksOptions& 
   rocksdb::ColumnFamilyOptions small;
   small.compression = rocksdb::kNoCompression;  // Ciphertext and hashes do not compress.
   small.level_compaction_dynamic_level_bytes = true;
-  small.write_buffer_size = 16 * kMiB;
+  // A family has two write buffers at most, so together they leave a third of the cache to blocks.
+  small.write_buffer_size = std::min(cache->GetCapacity() / 24, 16 * kMiB);
   small.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
 
   // A bundle that is acknowledged while still in the write buffer never reaches a table file.
   rocksdb::ColumnFamilyOptions log = small;
-  log.write_buffer_size = 64 * kMiB;
+  log.write_buffer_size = 4 * small.write_buffer_size;
   log.max_compaction_bytes = 256 * kMiB;  // So that freeing space works within the disk's reserve.
 
   // Nearly every id that is looked up is new, so the filters answer nearly every lookup. Small
@@ -179,7 +183,10 @@ Status Database::connect(bool read_only) {
   rocksdb::DBOptions general = database_options(options_);
   general.listeners.push_back(condition_);
   general.wal_filter = failed_write_.get();
-  auto families = family_options(options_, id_filter_.get());
+  const auto cache = rocksdb::NewLRUCache(options_.cache_bytes, kCacheShardBits);
+  // With no limit of its own, this only charges the write buffers to the cache.
+  general.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(0, cache);
+  auto families = family_options(cache, id_filter_.get());
   for (auto& family : families) family.options.disable_auto_compactions = pauses_ > 0;
 
   rocksdb::DB* opened = nullptr;

@@ -13,8 +13,8 @@ namespace smgate::gateway {
 
 struct RocksOptions {
   std::filesystem::path folder;
-  size_t cache_bytes = size_t{128} << 20;
-  rocksdb::Env* env = nullptr;          ///< Another file system than the real one, for tests.
+  size_t cache_bytes = size_t{192} << 20;  ///< For blocks and write buffers together.
+  rocksdb::Env* env = nullptr;             ///< Another file system than the real one, for tests.
   bool read_only = false;               ///< Then the store must exist, and no file of it changes.
   std::filesystem::path attachments{};  ///< Their folder, if it is not the one within `folder`.
   /// Takes a message whose id it knows as a new one, so that a few sealed messages can make any

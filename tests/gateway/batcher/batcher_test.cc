@@ -42,12 +42,14 @@ TEST(FairQueue, AQuietTenantGoesAheadOfManyFloods) {
   FairQueue<int> queue;
   for (uint64_t i = 0; i < 16'000; ++i) queue.push({TenantId{1 + i % 16}, 1000}, 0, kSmall);
   queue.take({500, SIZE_MAX});
-  queue.push({TenantId{99}}, 1, kSmall);
-  EXPECT_EQ(queue.take({1, SIZE_MAX}), std::vector{1});
+  queue.push({TenantId{98}}, 1, kSmall);
+  queue.push({TenantId{99}}, 2, engine_cost(512 << 10));
+  EXPECT_EQ(queue.take({2, SIZE_MAX}), (std::vector{1, 2}));
 }
 
-TEST(FairQueue, FloodsTakeLongTurns) {
+TEST(FairQueue, FloodsTakeLongTurnsOnceAHeavierTenantHasGone) {
   FairQueue<uint64_t> queue;
+  queue.push({TenantId{99}, 1000}, 99, kSmall);
   for (uint64_t i = 0; i < 16'000; ++i) queue.push({TenantId{1 + i % 16}}, i % 16, kSmall);
   queue.take({500, SIZE_MAX});
   std::vector<uint64_t> runs = queue.take({640, SIZE_MAX});

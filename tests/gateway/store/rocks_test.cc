@@ -43,6 +43,17 @@ TEST_F(RocksStore, RefusesANewerFormatWithoutTouchingIt) {
   EXPECT_TRUE(files() == before);
 }
 
+TEST_F(RocksStore, ItsWriteBuffersKeepWithinItsCache) {
+  constexpr size_t kCacheBytes = size_t{8} << 20;
+  store.reset();
+  store = must(open_rocks_store({.folder = scratch.path(), .cache_bytes = kCacheBytes}));
+  for (uint64_t i = 1; i <= 16; ++i) submit(letter(i, Bytes(kCacheBytes / 16, 'x'), {kAnn}));
+  size_t in_tables = 0;
+  store.reset();
+  for (const auto& [name, bytes] : files()) in_tables += name.ends_with(".sst") ? bytes.size() : 0;
+  EXPECT_GT(in_tables, kCacheBytes / 3);
+}
+
 TEST_F(RocksStore, RefusesASecondGateway) {
   const auto second = open_rocks(*this);
   ASSERT_TRUE(failed_with(second, reason::kStoreFailed));
