@@ -7,6 +7,7 @@
 #include "smgate/v1/access.pb.h"
 #include "tests/faults/machine.h"
 #include "tests/frozen/keepsake.h"
+#include "tests/frozen/kvrocks_image.h"
 #include "tests/maintenance/site.h"
 #include "tests/support/vectors.h"
 
@@ -29,8 +30,24 @@ class Frozen : public testing::TestWithParam<std::string>, protected Shell {
     write_keepsake(folder());
     // NOLINTNEXTLINE(concurrency-mt-unsafe): the environment changes only between tests.
     if (const char* archive = std::getenv("SMGATE_FREEZE"); archive && !fs::exists(archive)) {
+      keep_kvrocks_image();
       run_tool(temporary(), {"tar", "--numeric-owner", "-czf", archive, "-C", folder(), "."});
     }
+  }
+
+  void start_kvrocks() { kvrocks.emplace(KvrocksCluster::Shape{.replicas = 0, .sentinels = 0}); }
+
+  void move_to_kvrocks() {
+    start_kvrocks();
+    const fs::path config = temporary() / "cluster.toml";
+    write(config, kvrocks->toml());
+    output_of({"migrate", "--config", config, "--data", "data"});
+  }
+
+  void keep_kvrocks_image() {
+    move_to_kvrocks();
+    write("kvrocks", image_of(kvrocks->server(0)));
+    kvrocks.reset();
   }
 
   template <class Message>
@@ -46,7 +63,8 @@ class Frozen : public testing::TestWithParam<std::string>, protected Shell {
     ASSERT_EQ(gateway.emplace().terminate(), 0);
     fs::remove_all(gateway->data_dir());
     fs::copy(folder() / data, gateway->data_dir(), fs::copy_options::recursive);
-    gateway->restart();
+    if (kvrocks) fs::remove_all(gateway->data_dir() / "store");
+    gateway->restart(kvrocks ? kvrocks->toml() : "");
     credential = must(sdk::read_credential(folder() / "backend.json"));
     credential.mutable_contact()->set_addresses(0, gateway->address());
   }
@@ -68,6 +86,7 @@ class Frozen : public testing::TestWithParam<std::string>, protected Shell {
       std::string differences;
       MessageDifferencer comparison;
       comparison.ReportDifferencesToString(&differences);
+      if (kvrocks) comparison.IgnoreField(v1::Tenant::descriptor()->FindFieldByName("store_group"));
       if (name == "audit") {  // It has grown since.
         comparison.set_scope(MessageDifferencer::PARTIAL);
         comparison.set_repeated_field_comparison(MessageDifferencer::AS_SET);
@@ -129,6 +148,7 @@ class Frozen : public testing::TestWithParam<std::string>, protected Shell {
     EXPECT_TRUE(must(gateway->admin().stats()).faults().empty());
   }
 
+  std::optional<KvrocksCluster> kvrocks;
   std::optional<Machine> machine;
   std::optional<GatewayProcess> gateway;
   v1::Credential credential;
@@ -162,6 +182,22 @@ TEST_P(Frozen, ABackupRestoresWhole) {
     fs::copy(folder() / "data" / file, folder() / "restored");
   output_of({"restore", "--from", "backup", "--data", "restored"});
   serve("restored");
+  expect_everything();
+}
+
+TEST_P(Frozen, AStoreMovesToKvrocksWhole) {
+  SMGATE_SKIP_WITHOUT_KVROCKS();
+  move_to_kvrocks();
+  serve("data");
+  expect_everything();
+}
+
+TEST_P(Frozen, WhatKvrocksHeldOpensWhole) {
+  SMGATE_SKIP_WITHOUT_KVROCKS();
+  if (GetParam() == kFresh) keep_kvrocks_image();
+  start_kvrocks();
+  load_image(kvrocks->server(0), read("kvrocks"));
+  serve("data");
   expect_everything();
 }
 
