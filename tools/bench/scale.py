@@ -1,5 +1,6 @@
 """Measures how a gateway bears size: of its backlog, its directory, its crowd and its history."""
 
+import statistics
 import sys
 import tempfile
 import time
@@ -116,13 +117,14 @@ def _sample(gateway: Gateway) -> _Sample:
 def _step_row(start: float, samples: list[_Sample]) -> list[str]:
     first, last = samples[0], samples[-1]
     accepted = last.accepted - first.accepted
+    bytes_an_id = [each.disk_bytes / each.accepted for each in samples[1:]]
     return [
         f"{first.seconds - start:.0f} to {last.seconds - start:.0f} s",
         f"{accepted / (last.seconds - first.seconds):,.0f}",
         f"{accepted / (last.cpu_seconds - first.cpu_seconds):,.0f}",
         f"{max(each.resident_bytes for each in samples) / MIB:,.0f} MiB",
         f"{last.accepted:,}",
-        f"{last.disk_bytes / last.accepted:,.0f}",
+        f"{statistics.median(bytes_an_id):,.0f} ({max(bytes_an_id):,.0f})",
     ]
 
 
@@ -139,5 +141,6 @@ def steady() -> None:
             samples.append(_sample(gateway))
     bounds = range(0, len(samples), len(samples) // STEADY_STEPS)
     rows = [_step_row(start, samples[begin : end + 1]) for begin, end in pairwise(bounds)]
-    header = ["Time", "A second", "A gateway CPU-second", "Most memory", "Ids", "Disk bytes an id"]
+    header = ["Time", "A second", "A gateway CPU-second", "Most memory", "Ids"]
+    header.append("Disk bytes an id: median (most)")
     print_table("Ten minutes", header, rows)

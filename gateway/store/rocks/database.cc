@@ -84,7 +84,7 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   if (options.env != nullptr) result.env = options.env;
   result.create_if_missing = !options.read_only;
   result.create_missing_column_families = !options.read_only;
-  result.max_total_wal_size = 256 * kMiB;  // Bounds the time that recovery takes.
+  result.max_total_wal_size = 128 * kMiB;  // Bounds the time that recovery takes.
   // Every write is synced, so only the log's tail can be torn. By default RocksDB would also pass
   // over damage further up, and open without the accepted mail behind it.
   result.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
