@@ -24,7 +24,7 @@ TEST(FairQueue, SharesByWeightAndKeepsEachTenantsOrder) {
       if (item < 10'000) light.push_back(item);
     }
   }
-  EXPECT_NEAR(static_cast<double>(light.size()), 500, 24);
+  EXPECT_NEAR(static_cast<double>(light.size()), 500, 16);
   EXPECT_TRUE(std::ranges::is_sorted(light));
 }
 
