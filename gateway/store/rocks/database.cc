@@ -12,6 +12,7 @@
 #include <cstdio>
 
 #include "base/reasons.h"
+#include "gateway/store/rocks/gentle_files.h"
 #include "gateway/store/rocks/keys.h"
 #include "gateway/store/rocks/known_id.h"
 #include "gateway/store/rocks/salvage.h"
@@ -128,6 +129,11 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options(
   known.memtable_whole_key_filtering = true;
   known.memtable_prefix_bloom_size_ratio = 0.04;
   known.target_file_size_base = 16 * kMiB;
+  // Ids are random, so a merge into a level rewrites all of it. Levels that are close in size, from
+  // about that of eight flushes, keep the cost of an id from rising much as they pile up.
+  known.level0_file_num_compaction_trigger = 8;
+  known.max_bytes_for_level_base = 48 * kMiB;
+  known.max_bytes_for_level_multiplier = 4;
   known.compaction_filter = ids;
   known.periodic_compaction_seconds = std::chrono::seconds(std::chrono::hours(12)).count();
 
@@ -175,12 +181,15 @@ Result<std::unique_ptr<Database>> Database::open(const RocksOptions& options) {
 }
 
 Database::Database(RocksOptions options)
-    : options_(std::move(options)), id_filter_(std::make_unique<IdFilter>(*this)) {}
+    : options_(std::move(options)),
+      gentle_env_(rocksdb::NewCompositeEnv(std::make_shared<GentleFiles>(env().GetFileSystem()))),
+      id_filter_(std::make_unique<IdFilter>(*this)) {}
 
 Database::~Database() { disconnect(); }
 
 Status Database::connect(bool read_only) {
   rocksdb::DBOptions general = database_options(options_);
+  general.env = gentle_env_.get();
   general.listeners.push_back(condition_);
   general.wal_filter = failed_write_.get();
   const auto cache = rocksdb::NewLRUCache(options_.cache_bytes, kCacheShardBits);

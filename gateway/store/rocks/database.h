@@ -83,6 +83,7 @@ class Database {
   void allow_compaction(bool allowed) const;
 
   const RocksOptions options_;
+  const std::unique_ptr<rocksdb::Env> gentle_env_;
   const std::shared_ptr<Condition> condition_ = std::make_shared<Condition>();
   mutable Gate gate_;
   mutable std::recursive_mutex write_mutex_;
