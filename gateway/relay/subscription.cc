@@ -8,6 +8,9 @@
 namespace smgate::gateway {
 namespace {
 
+/// A page of backlog is in memory three times over on its way out, and keeps a worker meanwhile.
+/// In a shared store the round trips matter more.
+constexpr size_t kPageBytes = 512 * kKiB;
 constexpr size_t kRecheckItems = 4096;
 constexpr size_t kRecheckBytes = 4 * kMiB;
 
@@ -215,7 +218,7 @@ void Subscription::read_backlog() {
   MailQuery page = query();
   page.shards = shards_;
   page.max_items = window_ - in_flight_.size();
-  page.max_bytes = room();
+  page.max_bytes = mailroom().tenant().is_shared() ? room() : std::min(room(), kPageBytes);
   mailroom().post_read([this, self = shared_from_this(), page = std::move(page)] {
     post([this, up_to = page.up_to, backlog = read_mail(context(), mailroom().tenant(), page)] {
       reading_backlog_ = false;

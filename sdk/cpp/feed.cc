@@ -13,9 +13,10 @@ using internal::Stream;
 namespace {
 
 // Each request costs the gateway a commit and a response, so a busy feed gathers its
-// acknowledgements for a moment. An idle one sends them at once.
-constexpr std::chrono::milliseconds kBetweenAcks{25};
-constexpr size_t kMostAcksGathered = 128;
+// acknowledgements for a moment, or until a lull in the mail. An idle one sends them at once.
+constexpr std::chrono::milliseconds kBetweenAcks{100};
+constexpr std::chrono::milliseconds kLull{20};
+constexpr size_t kMostAcksGathered = 256;
 
 }  // namespace
 
@@ -77,8 +78,10 @@ struct Feed::State {
   Status read(v1::SubscribeResponse& response, Deadline deadline) {
     SMGATE_TRY(connect());
     auto event = Stream::Event::kNothingYet;
-    if (may_gather_acks() && Deadline::clock::now() < acks_due && acks_due < deadline) {
-      SMGATE_ASSIGN(event, stream->read(response, acks_due, stop));
+    const Deadline now = Deadline::clock::now();
+    if (const Deadline due = std::min(acks_due, now + kLull);
+        may_gather_acks() && now < due && due < deadline) {
+      SMGATE_ASSIGN(event, stream->read(response, due, stop));
     }
     if (event == Stream::Event::kNothingYet) {
       send_acks();

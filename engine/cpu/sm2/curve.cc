@@ -140,8 +140,9 @@ void Curve::multiply_key(std::span<Multiplication> items) const {
 }
 
 void Curve::combine(std::span<Multiplication> items) const {
-  const bool wide = items.size() >= kFewestForWideBase;
+  const bool wide = has_wide_base_ || items.size() >= kFewestForWideBase;
   const TableEntry* table = wide ? base_table<kWideBaseShape>() : base_table<kBaseShape>();
+  if (wide && !has_wide_base_) has_wide_base_ = true;
   for (Multiplication& item : items) item.base_term.table = table;
   with_key_tables(items, [&](const LaneKernels& kernels, Items some, Shape shape) {
     kernels.combine(some, shape, wide ? kWideBaseShape : kBaseShape);

@@ -63,6 +63,7 @@ class Curve {
   const ScalarKernels* scalar_;
   std::vector<Tier> tiers_;  ///< Widest first. The last has one lane.
   mutable KeyTables key_tables_;
+  mutable std::atomic<bool> has_wide_base_ = false;  ///< Then small batches use it too.
 };
 
 }  // namespace smgate::engine::cpu::sm2

@@ -190,6 +190,8 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
     return mail.index.select(query);
   }();
 
+  // A bundle is worth caching only for the readers of its other mailboxes.
+  const bool fill_cache = query.mailboxes && !query.audit;
   MailPage page{{}, selection.scanned_to};
   for (auto at = selection.locations.begin(); at != selection.locations.end();) {
     const auto begin = at;
@@ -197,7 +199,7 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
     for (; at != selection.locations.end() && at->first == begin->first; ++at) {
       slots.push_back(at->slot);
     }
-    const auto letters = read_letters(database_, tenant, begin->first, slots, !query.audit);
+    const auto letters = read_letters(database_, tenant, begin->first, slots, fill_cache);
     if (!letters && !letters.error().is(reason::kDamaged)) return letters.error();
     const size_t start = page.items.size();
     for (const auto& [letter, placements] : letters ? std::span(*letters) : Picked()) {
