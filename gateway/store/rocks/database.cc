@@ -4,6 +4,7 @@
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/wal_filter.h>
 #include <rocksdb/write_buffer_manager.h>
@@ -12,6 +13,7 @@
 #include <cstdio>
 
 #include "base/reasons.h"
+#include "gateway/store/rocks/courtesy.h"
 #include "gateway/store/rocks/gentle_files.h"
 #include "gateway/store/rocks/keys.h"
 #include "gateway/store/rocks/known_id.h"
@@ -62,6 +64,18 @@ class IdFilter final : public rocksdb::CompactionFilter {
 
  private:
   const Database& database_;
+};
+
+/// Lets each tenant's ids, which come sorted, go into the write buffer from where the last one did.
+class TenantOfId final : public rocksdb::SliceTransform {
+ public:
+  const char* Name() const override { return "smgate.TenantOfId"; }
+
+  /// Not the bare tenant that starts a deleted range, whose hint RocksDB would confuse with theirs.
+  bool InDomain(const rocksdb::Slice& key) const override { return key.size() > sizeof(TenantId); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), sizeof(TenantId)};
+  }
 };
 
 /// In place of RocksDB's own log file, whose writer aborts the process on a full disk.
@@ -128,6 +142,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> family_options(
   known.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   known.memtable_whole_key_filtering = true;
   known.memtable_prefix_bloom_size_ratio = 0.04;
+  known.memtable_insert_with_hint_prefix_extractor = std::make_shared<TenantOfId>();
   known.target_file_size_base = 16 * kMiB;
   // Ids are random, so a merge into a level rewrites all of it. Levels that are close in size, from
   // about that of eight flushes, keep the cost of an id from rising much as they pile up.
@@ -190,7 +205,7 @@ Database::~Database() { disconnect(); }
 Status Database::connect(bool read_only) {
   rocksdb::DBOptions general = database_options(options_);
   general.env = gentle_env_.get();
-  general.listeners.push_back(condition_);
+  general.listeners = {condition_, std::make_shared<Courtesy>()};
   general.wal_filter = failed_write_.get();
   const auto cache = rocksdb::NewLRUCache(options_.cache_bytes, kCacheShardBits);
   // With no limit of its own, this only charges the write buffers to the cache.
