@@ -22,7 +22,7 @@ struct Outstanding {
 };
 
 /// About what an acknowledgement, or the news of one, costs in memory and on disk.
-inline constexpr size_t kAckBytes = 256;
+inline constexpr size_t kAckBytes = 512;
 
 /// An acknowledgement on its way to the store.
 struct Settlement {

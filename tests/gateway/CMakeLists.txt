@@ -13,8 +13,8 @@ target_link_libraries(smgate_store_contract PRIVATE smgate_core smgate_test_supp
 file(GLOB sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc config/*.cc custody/*.cc
      directory/*.cc relay/*.cc telemetry/*.cc tuning/*.cc)
 smgate_test(gateway_test
-  SOURCES ${sources} access/accounts_test.cc access/audit_test.cc store/disk_space_test.cc
-          store/rocks_test.cc
+  SOURCES ${sources} access/accounts_test.cc access/audit_test.cc store/background_test.cc
+          store/disk_space_test.cc store/express_lane_test.cc store/rocks_test.cc
   LIBRARIES smgate_store_contract smgate_test_rig sm2_oracle GTest::gmock)
 
 file(GLOB kvrocks_tests CONFIGURE_DEPENDS kvrocks/*.cc)

@@ -1,3 +1,5 @@
+#include <sys/prctl.h>
+
 #include <atomic>
 #include <condition_variable>
 
@@ -112,6 +114,7 @@ class Driver {
         !started_.wait(lock, stop, [&] { return start_.has_value(); })) {
       return;
     }
+    prctl(PR_SET_TIMERSLACK, 1UL);  // Waking late for a message would count as its latency.
     sdk::Outbox outbox(lane.connection);
     const size_t batch = options_.messages_within(128, size_t{1} << 20);
     for (size_t i = 0; i < lane.to_send.size(); ++i) {

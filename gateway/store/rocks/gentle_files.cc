@@ -14,7 +14,7 @@ constexpr off_t kPieceBytes = off_t{1} << 20;
 
 /// Whatever this leaves is freed when the file is closed.
 void whittle(int file) {
-  struct stat facts {};
+  struct stat facts{};
   if (fstat(file, &facts) != 0 || facts.st_nlink > 0) return;
   for (off_t size = facts.st_size - kPieceBytes; size > 0; size -= kPieceBytes) {
     const auto start = std::chrono::steady_clock::now();

@@ -50,11 +50,12 @@ std::vector<GroupCommit::Change> GroupCommit::take_group() {
   while (!stopping_ && std::chrono::steady_clock::now() < waiting_since_ + window_) {
     wake_.wait_until(lock, waiting_since_ + window_);
   }
+  const bool express = is_express();
   std::vector<Change> group;
   std::deque<Change> later;
   std::unordered_set<TenantId> tenants;
   for (Change& change : waiting_) {
-    if (tenants.insert(change.tenant).second) {
+    if (tenants.insert(change.tenant).second && (!express || ExpressLane::takes(change.bytes))) {
       group.push_back(std::move(change));
     } else {
       later.push_back(std::move(change));
@@ -64,20 +65,42 @@ std::vector<GroupCommit::Change> GroupCommit::take_group() {
   return group;
 }
 
+bool GroupCommit::is_express() {
+  bool has_small = false;
+  size_t other_bytes = 0;
+  std::unordered_set<TenantId> tenants;
+  for (const Change& change : waiting_) {
+    if (!tenants.insert(change.tenant).second) continue;
+    if (ExpressLane::takes(change.bytes)) {
+      has_small = true;
+    } else {
+      other_bytes += change.bytes;
+    }
+  }
+  return express_lane_.opens(has_small, other_bytes);
+}
+
 void GroupCommit::write(std::vector<Change>& group) {
   const Result<Database::Hold> hold = database_.hold_for_writing();
   if (!hold) {
     for (Change& change : group) change.finish(hold.error());
     return;
   }
+  const auto start = std::chrono::steady_clock::now();
   batch_.Clear();
+  size_t bytes = 0;
   std::vector<Status> staged;
   staged.reserve(group.size());
   for (Change& change : group) {
     staged.push_back(retired_.contains(change.tenant) ? tenant_deleted() : change.stage(batch_));
+    bytes += change.bytes;
   }
 
-  const Status written = batch_.Count() > 0 ? database_.write(batch_) : Status();
+  Status written;
+  if (batch_.Count() > 0) {
+    written = database_.write(batch_);
+    if (written) express_lane_.learn(bytes, std::chrono::steady_clock::now() - start);
+  }
   for (size_t i = 0; i < group.size(); ++i) group[i].finish(staged[i] ? written : staged[i]);
 }
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "gateway/store/rocks/database.h"
+#include "gateway/store/rocks/express_lane.h"
 
 namespace smgate::gateway::rocks {
 
@@ -22,6 +23,8 @@ class GroupCommit {
     std::function<Status(rocksdb::WriteBatch&)> stage;
     /// Told that the change is durable, or why not.
     Completion<void> finish;
+    /// About what it costs to write. A small one may overtake other tenants' large ones.
+    size_t bytes = 0;
   };
 
   explicit GroupCommit(Database& database);
@@ -41,11 +44,14 @@ class GroupCommit {
  private:
   void run();
   std::vector<Change> take_group();
+  /// Whether the next group is for small changes alone. Needs `mutex_`.
+  bool is_express();
   void write(std::vector<Change>& group);
 
   Database& database_;
   rocksdb::WriteBatch batch_;             ///< The commit thread's; kept for its buffer.
   std::unordered_set<TenantId> retired_;  ///< The commit thread's.
+  ExpressLane express_lane_;              ///< Likewise.
 
   std::mutex mutex_;  ///< Guards the four below.
   std::deque<Change> waiting_;

@@ -14,7 +14,18 @@ constexpr auto kSettlingTime = std::chrono::minutes(1);
 constexpr size_t kVisitsPerSweep = 4096;
 constexpr size_t kChangesPerSweep = 32;
 
+/// Besides its body, a delivery costs a commit as much time as so many bytes.
+constexpr size_t kItemBytes = 1024;
+
 using Picked = std::span<const PickedLetter>;
+
+size_t weigh(const MailBatch& batch) {
+  size_t bytes = batch.acknowledgements.size() * kItemBytes;
+  for (const Submission& submission : batch.submissions) {
+    bytes += submission.letter->body.size() + submission.letter->copies.size() * kItemBytes;
+  }
+  return bytes;
+}
 
 /// The letters in `slots`. There are none if the bundle has gone.
 Result<std::vector<PickedLetter>> read_letters(const Database& database, TenantId tenant,
@@ -52,7 +63,8 @@ Status shrink(const Database& database, TenantId tenant, Sequence first, const B
 }  // namespace
 
 template <class T>
-void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done) {
+void RocksMail::change(TenantId tenant, Time now, size_t bytes, Decide<T> decide,
+                       Completion<T> done) {
   struct Staged {
     std::optional<MailPlan> plan;
     T result;
@@ -81,7 +93,7 @@ void RocksMail::change(TenantId tenant, Time now, Decide<T> decide, Completion<T
     if (!status) return done(status.error());
     done(std::move(staged->result));
   };
-  commits_.append({tenant, std::move(stage), std::move(finish)});
+  commits_.append({tenant, std::move(stage), std::move(finish), bytes});
 }
 
 void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
@@ -94,7 +106,7 @@ void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
     if (result) blobs->apply();
     done(std::move(result));
   };
-  change<MailResult>(tenant, batch->now, decide, std::move(finish));
+  change<MailResult>(tenant, batch->now, weigh(*batch), decide, std::move(finish));
 }
 
 Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
@@ -146,7 +158,7 @@ void RocksMail::sweep(TenantId tenant, Time now, Completion<SweepResult> done) {
   const auto decide = [=, this](TenantMail& mail, MailPlan& plan, rocksdb::WriteBatch&) {
     return decide_sweep(tenant, now, mail, plan);
   };
-  change<SweepResult>(tenant, now, decide, std::move(done));
+  change<SweepResult>(tenant, now, 0, decide, std::move(done));
 }
 
 SweepResult RocksMail::decide_sweep(TenantId tenant, Time now, TenantMail& mail,

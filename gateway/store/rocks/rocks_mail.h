@@ -55,7 +55,7 @@ class RocksMail final : public MailStore {
 
   /// Has the commit thread decide on a plan, write it, and apply it.
   template <class T>
-  void change(TenantId tenant, Time now, Decide<T> decide, Completion<T> done);
+  void change(TenantId tenant, Time now, size_t bytes, Decide<T> decide, Completion<T> done);
 
   Result<MailResult> decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
                                    BlobPlan& blobs, rocksdb::WriteBatch& writes);

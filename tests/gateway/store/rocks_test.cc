@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/reasons.h"
 #include "gateway/store/rocks/database.h"
+#include "gateway/store/rocks/known_id.h"
 #include "gateway/store/sealer.h"
 #include "tests/gateway/store/contract.h"
 
@@ -88,6 +89,16 @@ TEST_F(RocksStore, WaitingTenantsShareOneSync) {
   store.reset();
   EXPECT_EQ(committed, kTenants);
   EXPECT_LE(disk.syncs - before, 3);  // Two groups at most, and one as it closes.
+}
+
+TEST_F(RocksStore, ErasingATenantTakesItsIdsFromTheWriteBufferAndLeavesOthers) {
+  for (const TenantId tenant : {kTenant, kOtherTenant}) {
+    for (uint64_t id = 1; id <= 50; ++id) submit(letter(id, "a", {kAnn}), tenant);
+  }
+  const size_t both = 100 * (rocks::key::id(kTenant, {}).size() + rocks::KnownId().encode().size());
+  must(store->erase(kTenant));
+  EXPECT_EQ(live_bytes("ids"), both / 2);
+  EXPECT_EQ(submit(letter(7, "a", {kAnn}), kOtherTenant).kind, Verdict::kDuplicate);
 }
 
 TEST_F(RocksStore, OneIdleMailboxDoesNotPinTheLog) {
