@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 
@@ -14,19 +15,24 @@ class ExpressLane {
  public:
   using Duration = std::chrono::steady_clock::duration;
 
+  ExpressLane() { lesser_.fill(Duration::max()); }
+
   static bool takes(size_t change_bytes) { return change_bytes <= kSmallBytes; }
 
   /// For each group. `other_bytes` is the sum of the changes that the lane does not take.
   bool opens(bool has_small, size_t other_bytes) {
-    const bool pays = other_bytes >= kLargeBytes && last_large_ / kLeastGain > quickest_;
-    was_open_ = has_small && pays && !was_open_;
+    was_open_ = !was_open_ && has_small && other_bytes >= kLargeBytes &&
+                last_large_ / kLeastGain > std::ranges::min(lesser_);
     return was_open_;
   }
 
   /// For each group that has been written and synced.
   void learn(size_t bytes, Duration taken) {
-    quickest_ = std::min(quickest_, taken);
-    if (bytes >= kLargeBytes) last_large_ = taken;
+    if (bytes >= kLargeBytes) {
+      last_large_ = taken;
+    } else {
+      lesser_[lesser_count_++ % lesser_.size()] = taken;
+    }
   }
 
  private:
@@ -34,8 +40,10 @@ class ExpressLane {
   static constexpr size_t kLargeBytes = size_t{192} << 10;
   static constexpr int kLeastGain = 4;
 
-  Duration quickest_ = Duration::max();  ///< Stands for the time of a sync.
   Duration last_large_{};
+  /// Of the latest groups that were not large. The quickest stands for the time of a sync.
+  std::array<Duration, 32> lesser_{};
+  size_t lesser_count_ = 0;
   bool was_open_ = false;
 };
 

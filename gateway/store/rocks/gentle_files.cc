@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -11,6 +12,8 @@ namespace smgate::gateway::rocks {
 namespace {
 
 constexpr off_t kPieceBytes = off_t{1} << 20;
+/// Time for a commit. A piece may also have been slow because this thread had to wait for a core.
+constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(2);
 
 /// Whatever this leaves is freed when the file is closed.
 void whittle(int file) {
@@ -19,7 +22,7 @@ void whittle(int file) {
   for (off_t size = facts.st_size - kPieceBytes; size > 0; size -= kPieceBytes) {
     const auto start = std::chrono::steady_clock::now();
     if (ftruncate(file, size) != 0) return;
-    std::this_thread::sleep_for(std::chrono::steady_clock::now() - start);
+    std::this_thread::sleep_for(std::min(std::chrono::steady_clock::now() - start, kLongestRest));
   }
 }
 

@@ -7,7 +7,7 @@ namespace smgate::gateway::rocks {
 /// A file system that gives a deleted file's space back a piece at a time. Where freeing blocks
 /// takes the disk's time, as it does on a mount with `discard`, every commit would otherwise wait
 /// for the whole file. RocksDB's own pacing needs a fixed rate, and lets deleted files pile up
-/// above it. This rests for as long as each piece took, and returns when the space is free.
+/// above it. This rests after each piece, and returns when the space is free.
 class GentleFiles final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;

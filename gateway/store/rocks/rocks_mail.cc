@@ -13,6 +13,8 @@ constexpr auto kSettlingTime = std::chrono::minutes(1);
 /// Commits wait for a sweep, so one visits and changes only this many bundles.
 constexpr size_t kVisitsPerSweep = 4096;
 constexpr size_t kChangesPerSweep = 32;
+/// Most write nothing, but none should go ahead of mail.
+constexpr size_t kSweepBytes = size_t{64} << 10;
 
 /// Besides its body, a delivery costs a commit as much time as so many bytes.
 constexpr size_t kItemBytes = 1024;
@@ -158,7 +160,7 @@ void RocksMail::sweep(TenantId tenant, Time now, Completion<SweepResult> done) {
   const auto decide = [=, this](TenantMail& mail, MailPlan& plan, rocksdb::WriteBatch&) {
     return decide_sweep(tenant, now, mail, plan);
   };
-  change<SweepResult>(tenant, now, 0, decide, std::move(done));
+  change<SweepResult>(tenant, now, kSweepBytes, decide, std::move(done));
 }
 
 SweepResult RocksMail::decide_sweep(TenantId tenant, Time now, TenantMail& mail,
@@ -202,8 +204,9 @@ Result<MailPage> RocksMail::read(TenantId tenant, const MailQuery& query) const 
     return mail.index.select(query);
   }();
 
-  // A bundle is worth caching only for the readers of its other mailboxes.
-  const bool fill_cache = query.mailboxes && !query.audit;
+  // A bundle is worth caching only if the rest of it is left for other reads.
+  const bool is_partial = query.mailboxes || !query.shards.all() || query.max_items == 1;
+  const bool fill_cache = is_partial && !query.audit;
   MailPage page{{}, selection.scanned_to};
   for (auto at = selection.locations.begin(); at != selection.locations.end();) {
     const auto begin = at;

@@ -32,7 +32,9 @@ Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
     batch.Put(database_.meta(), key::version(tenant), encode_number(expected_version + 1));
     return {};
   };
-  return await<Status>([&](const auto& done) { commits_.append({tenant, stage, done}); });
+  size_t bytes = 0;
+  for (const RecordChange& change : changes) bytes += change.value ? change.value->size() : 0;
+  return await<Status>([&](const auto& done) { commits_.append({tenant, stage, done, bytes}); });
 }
 
 Status RocksRecords::scan_range(TenantId tenant, RecordKind kind, uint64_t first_id, size_t count,

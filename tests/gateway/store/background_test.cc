@@ -57,8 +57,9 @@ TEST(Courtesy, TheThreadThatFlushesGivesWayAndTheOneThatAskedDoesNot) {
   ASSERT_TRUE(database->db().Flush({}).ok());
 
   int lowest = ours;
-  for (const fs::path thread : fs::directory_iterator("/proc/self/task")) {
-    lowest = std::max(lowest, getpriority(PRIO_PROCESS, std::stoul(thread.filename())));
+  for (const auto& thread : fs::directory_iterator("/proc/self/task")) {
+    const auto id = static_cast<id_t>(std::stoul(thread.path().filename()));
+    lowest = std::max(lowest, getpriority(PRIO_PROCESS, id));
   }
   EXPECT_GT(lowest, ours);
   EXPECT_EQ(getpriority(PRIO_PROCESS, 0), ours);

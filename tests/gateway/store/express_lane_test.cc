@@ -34,6 +34,14 @@ TEST(ExpressLane, OpensOnlyForASmallChangeBesideMuchElse) {
   EXPECT_FALSE(lane_after(200us, 3ms).opens(true, 50 * kSmall));
 }
 
+TEST(ExpressLane, ClosesWhenTheDiskSlowsDownButNotForOneSlowSync) {
+  ExpressLane lane = lane_after(200us, 11ms);
+  lane.learn(kSmall, 8ms);
+  EXPECT_TRUE(ExpressLane(lane).opens(true, kLarge));
+  for (int group = 0; group < 100; ++group) lane.learn(kSmall, 8ms);
+  EXPECT_FALSE(lane.opens(true, kLarge));
+}
+
 TEST(ExpressLane, NeverOpensTwiceRunning) {
   ExpressLane lane = lane_after(200us, 3ms);
   for (int group = 0; group < 6; ++group) EXPECT_EQ(lane.opens(true, kLarge), group % 2 == 0);

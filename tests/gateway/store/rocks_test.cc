@@ -1,5 +1,7 @@
+#include <latch>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "base/file.h"
 #include "base/reasons.h"
@@ -7,6 +9,7 @@
 #include "gateway/store/rocks/known_id.h"
 #include "gateway/store/sealer.h"
 #include "tests/gateway/store/contract.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::gateway {
 namespace {
@@ -89,6 +92,36 @@ TEST_F(RocksStore, WaitingTenantsShareOneSync) {
   store.reset();
   EXPECT_EQ(committed, kTenants);
   EXPECT_LE(disk.syncs - before, 3);  // Two groups at most, and one as it closes.
+}
+
+TEST_F(RocksStore, ALoneLetterOvertakesAnotherTenantsLargeCommit) {
+  uint64_t id = 0;
+  const auto start = [&](TenantId tenant, size_t bytes, const std::function<void()>& then) {
+    const MailBatch batch{0, quota, kNow, {}, {letter(++id, Bytes(bytes, 'x'), {kAnn})}};
+    store->mail().commit(tenant, std::make_shared<MailBatch>(batch),
+                         [then](const Result<MailResult>& /*result*/) { then(); });
+  };
+  // The store goes by how long its latest groups took, which a busy machine can upset.
+  EXPECT_TRUE(test::eventually([&] {
+    submit(letter(++id, "quick", {kAnn}));
+    std::string order;
+    std::latch finished(2);
+    const auto note = [&](char name) {
+      return [&, name] {
+        order += name;
+        finished.count_down();
+      };
+    };
+    std::unique_lock stall(disk.stall);
+    start(kTenant, 200'000, [&] {
+      start(kTenant, 200'000, note('L'));
+      start(kOtherTenant, 100, note('s'));
+    });
+    std::this_thread::sleep_for(50ms);
+    stall.unlock();
+    finished.wait();
+    return order == "sL";
+  }));
 }
 
 TEST_F(RocksStore, ErasingATenantTakesItsIdsFromTheWriteBufferAndLeavesOthers) {
