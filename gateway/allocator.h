@@ -9,10 +9,4 @@ namespace smgate::gateway {
 /// alone.
 void share_arena();
 
-/// From now on, the process's new memory has pages of the ordinary size.
-///
-/// Huge pages make mail a tenth cheaper. But most of what gRPC and TLS allocate for a connection is
-/// never touched, and with huge pages it would be resident all the same.
-void forgo_huge_pages();
-
 }  // namespace smgate::gateway

@@ -10,8 +10,6 @@
 #include <array>
 #include <span>
 
-#include "gateway/allocator.h"
-
 namespace smgate::gateway {
 namespace {
 
@@ -24,8 +22,6 @@ constexpr auto kRecountInterval = std::chrono::milliseconds(100);
 constexpr int kAdmissionsAtOnce = 64;
 /// The store must never lack a descriptor for a table or a log.
 constexpr uint64_t kReservedFiles = 2048;
-/// With so many, connections take more memory than mail does.
-constexpr size_t kCrowd = 512;
 /// What an event carries in place of a stranger's arrival.
 constexpr uint64_t kAtTheDoor = 0;
 
@@ -152,7 +148,6 @@ void Doorman::admit(int listener, LentSocket::Accepted accepted) {
     close(fd);
     return;
   }
-  look_for_crowd();
   arrivals_.emplace(accepted.peer, ++last_arrival_);
   strangers_.emplace(last_arrival_,
                      Stranger{accepted.socket, std::move(accepted.peer), 0, instant_now()});
@@ -168,13 +163,6 @@ void Doorman::recount() {
   std::erase_if(known_, [](const auto& entry) { return !entry.second.is_open(); });
   make_rounds();
   counted_at_ = instant_now();
-}
-
-void Doorman::look_for_crowd() {
-  if (has_had_crowd_ || count() < kCrowd) return;
-  recount();
-  has_had_crowd_ = count() >= kCrowd;
-  if (has_had_crowd_) forgo_huge_pages();
 }
 
 bool Doorman::make_room() {

@@ -53,7 +53,6 @@ class Doorman {
   size_t count() const { return strangers_.size() + known_.size(); }
   /// Forgets the connections that have closed, unless it has only just done so.
   void recount();
-  void look_for_crowd();
   bool make_room();
   /// Counts what it has sent. False if it has gone.
   bool listen_to(Stranger& stranger);
@@ -76,7 +75,6 @@ class Doorman {
   uint64_t last_arrival_ = 0;
   uint64_t stranger_bytes_ = 0;
   std::unordered_map<int, LentSocket> known_;  ///< By descriptor. Some may have closed.
-  bool has_had_crowd_ = false;
   Instant counted_at_{};
 
   std::jthread thread_;

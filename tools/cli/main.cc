@@ -8,7 +8,6 @@
 #include <iostream>
 
 #include "base/release.h"
-#include "gateway/allocator.h"
 #include "tools/cli/account_command_line.h"
 #include "tools/cli/admin_command_line.h"
 #include "tools/cli/commands.h"
@@ -70,7 +69,6 @@ class CommandLine {
     // gRPC would log each failed handshake, which the client commands report in their own words.
     // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
     if (chosen()->get_name() != "serve") setenv("GRPC_VERBOSITY", "NONE", 0);
-    if (!may_run_gateway()) gateway::forgo_huge_pages();
     const Status status = action->second();
     if (status) return 0;
     complain(status.error());
@@ -84,12 +82,6 @@ class CommandLine {
     const CLI::App* command = &app_;
     while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
     return command;
-  }
-
-  /// In this process or in a child, which inherits its choice of pages.
-  bool may_run_gateway() const {
-    const std::string& name = app_.get_subcommands().front()->get_name();
-    return name == "serve" || name == "demo" || name == "load" || name == "tune";
   }
 
   CLI::App& add(CLI::App& parent, const std::string& name, const std::string& summary,
