@@ -12,9 +12,9 @@ from servers import SMGATE, Gateway, Load, load, output_of
 from tables import judged, print_table
 
 IDLE = "--rate=100", "--messages=400"
-HALF_PEAK_SECONDS = 8
+PACED_SECONDS = 15
 QUIET = "--tenants=1", "--users=62", "--rate=200", "--messages=600"
-FLOOD_MESSAGES = 150_000
+FLOOD_MESSAGES = 200_000
 # Each stream keeps 512 messages unanswered.
 FLOODS = {"one stream": ["--users=62"], "16 streams": ["--users=16", "--stream-per-device"]}
 
@@ -42,12 +42,16 @@ def _percentiles(rounds: int, run: Callable[[], Load]) -> tuple[float, float]:
     return p50, p99
 
 
+def _at_rate(rounds: int, rate: int) -> tuple[float, float]:
+    paced = f"--rate={rate}", f"--messages={rate * PACED_SECONDS}"
+    return _percentiles(rounds, lambda: load(*paced))
+
+
 def latency(rounds: int) -> None:
     sync = _sync_ms()
     idle = _percentiles(rounds, lambda: load(*IDLE))
-    rate = round(load()["envelopes_per_second"] / 2)
-    paced = f"--rate={rate}", f"--messages={rate * HALF_PEAK_SECONDS}"
-    half = _percentiles(rounds, lambda: load(*paced))
+    peak = round(statistics.median(load()["envelopes_per_second"] for _ in range(rounds)))
+    third, half = _at_rate(rounds, peak // 3), _at_rate(rounds, peak // 2)
     alone = _percentiles(rounds, lambda: load(*QUIET))
 
     def ms(value: float) -> str:
@@ -59,7 +63,8 @@ def latency(rounds: int) -> None:
     fair = max(3 * alone[1], 20)
     rows = [
         ["Idle, 100 a second", within(idle[0], sync + 1), ms(idle[1]), f"p50: {ms(sync + 1)}"],
-        [f"Half of peak, {rate:,} a second", ms(half[0]), within(half[1], 20), "p99: 20 ms"],
+        [f"A third of peak, {peak // 3:,} a second", ms(third[0]), ms(third[1]), ""],
+        [f"Half of peak, {peak // 2:,} a second", ms(half[0]), within(half[1], 20), "p99: 20 ms"],
         ["A quiet tenant alone, 200 a second", ms(alone[0]), ms(alone[1]), ""],
     ]
     for name, options in FLOODS.items():

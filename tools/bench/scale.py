@@ -22,6 +22,8 @@ CROWD = 10_000
 CROWD_PROCESSES = 4
 # Each device pings once in this time.
 IDLE_SECONDS = 90
+# The defaults of store.cache_bytes and engine.key_table_bytes.
+CACHES_MIB = 192 + 64
 STEADY_SECONDS = 600
 STEADY_STEPS = 5
 
@@ -32,6 +34,7 @@ def growth() -> None:
         runs = {each: load(*options, f"{option}={each}") for each in (size, 10 * size)}
         for each, run in runs.items():
             ratio = run["envelopes_per_second"] / runs[size]["envelopes_per_second"]
+            added = (run["gateway_peak_rss_bytes"] - runs[size]["gateway_peak_rss_bytes"]) / MIB
             rows.append(
                 [
                     f"{name}: {each:,}",
@@ -39,9 +42,11 @@ def growth() -> None:
                     f"{run['envelopes_per_gateway_cpu_second']:,.0f}",
                     f"{run['gateway_peak_rss_bytes'] / MIB:,.0f} MiB",
                     "" if each == size else judged(f"{ratio:.2f}x", ratio >= 0.8),
+                    "" if each == size else judged(f"{added:+,.0f} MiB", added <= CACHES_MIB),
                 ]
             )
     header = ["Size", "A second", "A gateway CPU-second", "Peak memory", "Rate, target 0.8x"]
+    header.append(f"Memory added, target {CACHES_MIB} MiB")
     print_table("Ten times the size", header, rows)
 
 
@@ -91,6 +96,7 @@ class _Sample:
     seconds: float
     accepted: int
     cpu_seconds: float
+    generator_cpu_seconds: float
     resident_bytes: int
     disk_bytes: int
 
@@ -103,12 +109,13 @@ def _disk_bytes(folder: Path) -> int:
     return total
 
 
-def _sample(gateway: Gateway) -> _Sample:
+def _sample(gateway: Gateway, generator: Server) -> _Sample:
     server = gateway.server
     return _Sample(
         time.monotonic(),
         gateway.accepted(),
         server.cpu_seconds(),
+        generator.cpu_seconds(),
         server.resident_bytes(),
         _disk_bytes(gateway.data),
     )
@@ -122,6 +129,7 @@ def _step_row(start: float, samples: list[_Sample]) -> list[str]:
         f"{first.seconds - start:.0f} to {last.seconds - start:.0f} s",
         f"{accepted / (last.seconds - first.seconds):,.0f}",
         f"{accepted / (last.cpu_seconds - first.cpu_seconds):,.0f}",
+        f"{accepted / (last.generator_cpu_seconds - first.generator_cpu_seconds):,.0f}",
         f"{max(each.resident_bytes for each in samples) / MIB:,.0f} MiB",
         f"{last.accepted:,}",
         f"{statistics.median(bytes_an_id):,.0f} ({max(bytes_an_id):,.0f})",
@@ -138,9 +146,9 @@ def steady() -> None:
             if generator.process.poll():
                 break
             time.sleep(max(0, start + second - time.monotonic()))
-            samples.append(_sample(gateway))
+            samples.append(_sample(gateway, generator))
     bounds = range(0, len(samples), len(samples) // STEADY_STEPS)
     rows = [_step_row(start, samples[begin : end + 1]) for begin, end in pairwise(bounds)]
-    header = ["Time", "A second", "A gateway CPU-second", "Most memory", "Ids"]
-    header.append("Disk bytes an id: median (most)")
+    header = ["Time", "A second", "A gateway CPU-second", "A generator CPU-second", "Most memory"]
+    header += ["Ids", "Disk bytes an id: median (most)"]
     print_table("Ten minutes", header, rows)
