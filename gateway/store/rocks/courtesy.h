@@ -10,7 +10,7 @@ namespace smgate::gateway::rocks {
 
 /// Has RocksDB's own threads give way to mail when the cores are busy, so that a compaction takes
 /// a little from many messages and not much from a few. RocksDB can only set them to the lowest
-/// priority of all, at which they fall behind until it stalls the writes.
+/// priority of all, at which they could fall behind until it stalls the writes.
 class Courtesy final : public rocksdb::EventListener {
   void OnFlushBegin(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*job*/) override {
     give_way();

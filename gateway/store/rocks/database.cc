@@ -109,8 +109,8 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   result.bytes_per_sync = kMiB;
   result.strict_bytes_per_sync = true;
   result.avoid_unnecessary_blocking_io = true;
-  result.max_background_flushes =
-      2;  // These threads also delete files, which must not stop flushes.
+  // These threads also delete files, which must not stop flushes.
+  result.max_background_flushes = 2;
   result.info_log = std::make_shared<DebugLog>();
   return result;
 }

@@ -50,34 +50,36 @@ std::vector<GroupCommit::Change> GroupCommit::take_group() {
   while (!stopping_ && std::chrono::steady_clock::now() < waiting_since_ + window_) {
     wake_.wait_until(lock, waiting_since_ + window_);
   }
-  const bool express = is_express();
   std::vector<Change> group;
   std::deque<Change> later;
   std::unordered_set<TenantId> tenants;
   for (Change& change : waiting_) {
-    if (tenants.insert(change.tenant).second && (!express || ExpressLane::takes(change.bytes))) {
+    if (tenants.insert(change.tenant).second) {
       group.push_back(std::move(change));
     } else {
       later.push_back(std::move(change));
     }
   }
   waiting_ = std::move(later);
+  hold_back_large(group);
   return group;
 }
 
-bool GroupCommit::is_express() {
+void GroupCommit::hold_back_large(std::vector<Change>& group) {
   bool has_small = false;
   size_t other_bytes = 0;
-  std::unordered_set<TenantId> tenants;
-  for (const Change& change : waiting_) {
-    if (!tenants.insert(change.tenant).second) continue;
+  for (const Change& change : group) {
     if (ExpressLane::takes(change.bytes)) {
       has_small = true;
     } else {
       other_bytes += change.bytes;
     }
   }
-  return express_lane_.opens(has_small, other_bytes);
+  if (!express_lane_.opens(has_small, other_bytes)) return;
+  const auto large = std::ranges::stable_partition(group, ExpressLane::takes, &Change::bytes);
+  waiting_.insert(waiting_.begin(), std::make_move_iterator(large.begin()),
+                  std::make_move_iterator(large.end()));
+  group.erase(large.begin(), large.end());
 }
 
 void GroupCommit::write(std::vector<Change>& group) {

@@ -44,8 +44,8 @@ class GroupCommit {
  private:
   void run();
   std::vector<Change> take_group();
-  /// Whether the next group is for small changes alone. Needs `mutex_`.
-  bool is_express();
+  /// If the express lane opens, returns the large changes to the head of the queue. Needs `mutex_`.
+  void hold_back_large(std::vector<Change>& group);
   void write(std::vector<Change>& group);
 
   Database& database_;
