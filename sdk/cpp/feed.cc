@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/random.h"
 #include "envelope/errors.h"
 #include "sdk/cpp/internal/convert.h"
 #include "sdk/cpp/internal/link.h"
@@ -14,9 +15,16 @@ namespace {
 
 // Each request costs the gateway a commit and a response, so a busy feed gathers its
 // acknowledgements for a moment, or until a lull in the mail. An idle one sends them at once.
-constexpr std::chrono::milliseconds kBetweenAcks{100};
+constexpr std::chrono::milliseconds kUsualGathering{100};
+constexpr size_t kUsualAcksGathered = 256;
 constexpr std::chrono::milliseconds kLull{20};
-constexpr size_t kMostAcksGathered = 256;
+
+/// From half to one and a half times. Feeds that kept in step would all acknowledge at one moment,
+/// and hold up the mail of that moment.
+template <class T>
+T vary(T usual, uint64_t chance) {
+  return usual * static_cast<int>(50 + chance % 101) / 100;
+}
 
 }  // namespace
 
@@ -30,6 +38,7 @@ struct Feed::State {
   size_t sent = 0;             ///< How many of `acks` this stream has taken.
   uint64_t settled = 0;        ///< This stream's count, which those in `acks` come after.
   Deadline acks_due{};
+  size_t most_gathered = 0;
 
   Status connect() {
     if (stream) return {};
@@ -47,11 +56,15 @@ struct Feed::State {
     const uint32_t most = caller.limits().max_window();
     const size_t window =
         start.start().window() == 0 ? most : std::min(most, start.start().window());
-    return sent < acks.size() && acks.size() - sent < std::min(kMostAcksGathered, window / 4);
+    return sent < acks.size() && acks.size() - sent < std::min(most_gathered, window / 4);
   }
 
   void send_acks() {
-    if (sent < acks.size()) acks_due = Deadline::clock::now() + kBetweenAcks;
+    if (sent < acks.size()) {
+      const uint64_t chance = random_u64();
+      acks_due = Deadline::clock::now() + vary(kUsualGathering, chance);
+      most_gathered = vary(kUsualAcksGathered, chance);
+    }
     while (sent < acks.size()) {
       const size_t end = std::min(acks.size(), sent + caller.limits().max_batch_items());
       v1::SubscribeRequest request;

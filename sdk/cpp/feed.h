@@ -25,7 +25,7 @@ class Feed {
 
   /// Waits for the gateway's next response. It is empty if the deadline or the stop came first.
   /// After an error the feed can be tried again. It sends the acknowledgements made so far, though
-  /// while mail keeps coming it may leave a few for the first call that is 100 ms after the last
+  /// while mail keeps coming it may leave a few for the first call that is 150 ms after the last
   /// were sent.
   Result<v1::SubscribeResponse> next(Deadline deadline = Deadline::max());
 
