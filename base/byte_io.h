@@ -30,6 +30,7 @@ class ByteWriter {
   template <std::unsigned_integral T>
   ByteWriter& integer(T value) {
     std::array<uint8_t, sizeof(T)> digits{};
+#pragma GCC unroll 8  // Into one swap of the bytes.
     for (size_t i = 0; i < sizeof(T); ++i) {
       digits[i] = static_cast<uint8_t>(value >> (8 * (sizeof(T) - 1 - i)));
     }

@@ -128,6 +128,7 @@ Status check_name(std::string_view what, std::string_view name, size_t max_bytes
   };
   if (name.empty()) return bad("is empty");
   if (name.size() > max_bytes) return bad("is longer than " + std::to_string(max_bytes) + " bytes");
+  if (std::ranges::all_of(name, [](char c) { return c >= ' ' && c <= '~'; })) return {};
   for (ByteReader text(name); !text.empty();) {
     const std::optional<char32_t> character = read_character(text);
     if (!character) return bad("is not UTF-8");

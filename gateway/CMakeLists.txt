@@ -21,9 +21,9 @@ add_library(smgate_core STATIC ${sources} allocator.cc app/certificates.cc app/c
             app/maintenance.cc app/start_up.cc app/systemd.cc app/tls.cc app/vitals.cc app/x509.cc)
 target_link_libraries(
   smgate_core
-  PUBLIC smgate_envelope smgate_formats smgate_saved Threads::Threads
-  PRIVATE smgate_news smgate_records OpenSSL::Crypto prometheus-cpp::core RocksDB::rocksdb-shared spdlog::spdlog
-          tomlplusplus::tomlplusplus)
+  PUBLIC smgate_envelope smgate_formats smgate_saved Boost::headers Threads::Threads
+  PRIVATE smgate_news smgate_records OpenSSL::Crypto prometheus-cpp::core
+          RocksDB::rocksdb-shared spdlog::spdlog tomlplusplus::tomlplusplus)
 
 # The script that Kvrocks runs is compiled in. Each of its parts uses those before it.
 set(script "")
@@ -46,12 +46,19 @@ set_source_files_properties(keys/token_key.cc PROPERTIES
                             COMPILE_OPTIONS "-isystem;${SMGATE_P11_KIT_HEADERS}")
 target_link_libraries(smgate_core PRIVATE ${SMGATE_P11_KIT})
 
+# Only RocksDB calls the function in store/rocks/crc32c.cc, so the linker has to be told to keep it.
+find_library(SMGATE_ISAL isal REQUIRED)
+target_link_libraries(smgate_core PRIVATE ${SMGATE_ISAL})
+set(crc32c _ZN7rocksdb6crc32c6ExtendEjPKcm)
+target_link_options(smgate_core INTERFACE LINKER:--undefined=${crc32c}
+                    LINKER:--export-dynamic-symbol=${crc32c})
+
 find_library(SMGATE_ARGON2 argon2 REQUIRED)
 target_link_libraries(smgate_core PRIVATE ${SMGATE_ARGON2})
 
 if(SMGATE_GRPC)
   add_library(smgate_http STATIC http/greeting.cc http/json_api.cc http/routes.cc http/server.cc)
-  target_link_libraries(smgate_http PUBLIC smgate_core PRIVATE Boost::headers OpenSSL::SSL)
+  target_link_libraries(smgate_http PUBLIC smgate_core PRIVATE OpenSSL::SSL)
   set_source_files_properties(http/server.cc PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 
   add_library(smgate_gateway STATIC app/serve.cc rpc/doorman.cc rpc/server.cc rpc/server_credentials.cc

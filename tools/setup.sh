@@ -15,6 +15,7 @@ declare -A groups=(
     libcli11-dev=CLI/CLI.hpp libtomlplusplus-dev=toml++/toml.h nlohmann-json3-dev=nlohmann/json.hpp
     libboost1.81-dev=boost/beast.hpp libargon2-dev=argon2.h prometheus-cpp-dev=prometheus/registry.h
     libhiredis-dev=hiredis/hiredis.h libp11-kit-dev=p11-kit-1/p11-kit/pkcs11.h
+    libisal-dev=isa-l/crc.h
     libbenchmark-dev=benchmark/benchmark.h libgcrypt20-dev=gcrypt.h
     libgtest-dev=gtest/gtest.h libgmock-dev=gmock/gmock.h"
   [test]="valgrind=valgrind python3=python3 openssl=openssl softhsm2=softhsm2-util"

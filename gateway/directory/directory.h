@@ -1,10 +1,10 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <mutex>
 #include <set>
 #include <shared_mutex>
-#include <unordered_map>
 
 #include "gateway/directory/group.h"
 #include "gateway/directory/user.h"
@@ -90,8 +90,9 @@ class Directory {
 
   mutable std::shared_mutex mutex_;  ///< Guards all down to `revisions_`.
   std::set<std::string, std::less<>> ids_;
-  std::unordered_map<std::string_view, UserRef> users_;  ///< The keys point into `ids_`.
-  std::unordered_map<MailboxId, DeviceRef> owners_;
+  /// The keys point into `ids_`.
+  boost::unordered_flat_map<std::string_view, UserRef, std::hash<std::string_view>> users_;
+  boost::unordered_flat_map<MailboxId, DeviceRef> owners_;
   std::vector<DeviceRef> archives_;
   std::set<MailboxId> deleted_mailboxes_;
   std::map<std::string_view, GroupRef> groups_;  ///< The keys point into the groups.

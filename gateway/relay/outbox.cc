@@ -43,6 +43,7 @@ void Outbox::note_written() {
 google::protobuf::ArenaOptions Outbox::arena_options() {
   google::protobuf::ArenaOptions options;
   options.start_block_size = 2 * kKiB;  // Enough for a lone delivery.
+  options.max_block_size = 32 * kKiB;
   return options;
 }
 

@@ -39,6 +39,7 @@ struct Bundle {
   std::vector<Entry> entries;
   std::vector<Slot> slots;
   Progress progress;
+  bool has_stored_progress = false;  ///< Most are acknowledged at one go, and never have.
 
   /// Sets the `entry` of each of `copies`.
   void add(Entry entry, std::span<const Slot> copies);

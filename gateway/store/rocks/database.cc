@@ -1,11 +1,7 @@
 #include "gateway/store/rocks/database.h"
 
-#include <rocksdb/cache.h>
 #include <rocksdb/compaction_filter.h>
 #include <rocksdb/env.h>
-#include <rocksdb/filter_policy.h>
-#include <rocksdb/slice_transform.h>
-#include <rocksdb/table.h>
 #include <rocksdb/wal_filter.h>
 #include <rocksdb/write_buffer_manager.h>
 
@@ -14,6 +10,7 @@
 
 #include "base/reasons.h"
 #include "gateway/store/rocks/courtesy.h"
+#include "gateway/store/rocks/families.h"
 #include "gateway/store/rocks/gentle_files.h"
 #include "gateway/store/rocks/keys.h"
 #include "gateway/store/rocks/known_id.h"
@@ -47,8 +44,6 @@ class FailedWriteFilter final : public rocksdb::WalFilter {
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
-/// Few shards, so that each has room for filters beside its part of the write buffers.
-constexpr int kCacheShardBits = 3;
 
 class IdFilter final : public rocksdb::CompactionFilter {
  public:
@@ -64,18 +59,6 @@ class IdFilter final : public rocksdb::CompactionFilter {
 
  private:
   const Database& database_;
-};
-
-/// Lets each tenant's ids, which come sorted, go into the write buffer from where the last one did.
-class TenantOfId final : public rocksdb::SliceTransform {
- public:
-  const char* Name() const override { return "smgate.TenantOfId"; }
-
-  /// Not the bare tenant that starts a deleted range, whose hint RocksDB would confuse with theirs.
-  bool InDomain(const rocksdb::Slice& key) const override { return key.size() > sizeof(TenantId); }
-  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
-    return {key.data(), sizeof(TenantId)};
-  }
 };
 
 /// In place of RocksDB's own log file, whose writer aborts the process on a full disk.
@@ -111,54 +94,12 @@ rocksdb::DBOptions database_options(const RocksOptions& options) {
   result.avoid_unnecessary_blocking_io = true;
   // These threads also delete files, which must not stop flushes.
   result.max_background_flushes = 2;
+  // More than one runs only when they fall behind, as they would during a long merge of ids.
+  result.max_background_compactions = 3;
+  result.allow_concurrent_memtable_write = false;  // There is one writer at a time.
+  result.avoid_flush_during_shutdown = true;       // The log has it all.
   result.info_log = std::make_shared<DebugLog>();
   return result;
-}
-
-std::vector<rocksdb::ColumnFamilyDescriptor> family_options(
-    const std::shared_ptr<rocksdb::Cache>& cache, const rocksdb::CompactionFilter* ids) {
-  rocksdb::BlockBasedTableOptions table;
-  table.block_cache = cache;
-  table.cache_index_and_filter_blocks = true;
-  table.pin_l0_filter_and_index_blocks_in_cache = true;
-  // Without a filter, a damaged block would hide every older key within its range, and not only its
-  // own. With this one it hides fewer than 1 in 10,000 of them.
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(24));
-
-  rocksdb::ColumnFamilyOptions small;
-  small.compression = rocksdb::kNoCompression;  // Ciphertext and hashes do not compress.
-  small.level_compaction_dynamic_level_bytes = true;
-  // A family has two write buffers at most, so together they leave a third of the cache to blocks.
-  small.write_buffer_size = std::min(cache->GetCapacity() / 24, 16 * kMiB);
-  small.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-
-  // A bundle that is acknowledged while still in the write buffer never reaches a table file.
-  rocksdb::ColumnFamilyOptions log = small;
-  log.write_buffer_size = 4 * small.write_buffer_size;
-  log.max_compaction_bytes = 256 * kMiB;  // So that freeing space works within the disk's reserve.
-
-  // Nearly every id that is looked up is new, so the filters answer nearly every lookup. Small
-  // files keep each filter small enough to stay in one shard of the cache.
-  rocksdb::ColumnFamilyOptions known = small;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  known.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  known.memtable_whole_key_filtering = true;
-  known.memtable_prefix_bloom_size_ratio = 0.04;
-  known.memtable_insert_with_hint_prefix_extractor = std::make_shared<TenantOfId>();
-  known.target_file_size_base = 16 * kMiB;
-  // Ids are random, so a merge into a level rewrites all of it. Levels that are close in size, from
-  // about that of eight flushes, keep the cost of an id from rising much as they pile up.
-  known.level0_file_num_compaction_trigger = 8;
-  known.max_bytes_for_level_base = 48 * kMiB;
-  known.max_bytes_for_level_multiplier = 4;
-  known.compaction_filter = ids;
-  known.periodic_compaction_seconds = std::chrono::seconds(std::chrono::hours(12)).count();
-
-  return {{rocksdb::kDefaultColumnFamilyName, small},
-          {"log", log},
-          {"index", small},
-          {"ids", known},
-          {"blobs", small}};
 }
 
 Error open_error(const RocksOptions& options, const rocksdb::Status& status) {
@@ -209,18 +150,19 @@ Status Database::connect(bool read_only) {
   general.env = gentle_env_.get();
   general.listeners = {condition_, std::make_shared<Courtesy>()};
   general.wal_filter = failed_write_.get();
-  const auto cache = rocksdb::NewLRUCache(options_.cache_bytes, kCacheShardBits);
+  const auto cache = make_cache(options_);
   // With no limit of its own, this only charges the write buffers to the cache.
   general.write_buffer_manager = std::make_shared<rocksdb::WriteBufferManager>(0, cache);
-  auto families = family_options(cache, id_filter_.get());
+  auto families = describe_families(options_, cache, id_filter_.get());
   for (auto& family : families) family.options.disable_auto_compactions = pauses_ > 0;
 
   rocksdb::DB* opened = nullptr;
-  const rocksdb::Status status =
+  rocksdb::Status status =
       read_only
           ? rocksdb::DB::OpenForReadOnly(general, options_.folder, families, &families_, &opened)
           : rocksdb::DB::Open(general, options_.folder, families, &families_, &opened);
   db_.reset(opened);
+  if (status.ok() && !read_only) status = allow_tables_only(*db_);
   if (!status.ok()) return open_error(options_, status);
   return {};
 }

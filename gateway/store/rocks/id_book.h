@@ -1,17 +1,17 @@
 #pragma once
 
-#include "gateway/store/rocks/database.h"
-#include "gateway/store/rocks/known_id.h"
+#include "gateway/store/rocks/known_ids.h"
 
 namespace smgate::gateway::rocks {
 
 /// What is known of the ids of one commit's submissions, from the store or from earlier in the
-/// commit. It reads and writes them in the order of their keys, so that each search in RocksDB
-/// finds much of its way in the cache.
+/// commit.
 class IdBook {
  public:
-  static Result<IdBook> look_up(const Database& database, TenantId tenant,
-                                std::span<const Submission> submissions);
+  IdBook(TenantId tenant, std::span<const Submission> submissions);
+
+  /// Call it first.
+  Status look_up(const KnownIds& ids) { return ids.look_up(tenant_, entries_); }
 
   // These take a submission's place in the commit.
   const std::optional<KnownId>& known(size_t submission) const {
@@ -20,18 +20,13 @@ class IdBook {
   void remember(size_t submission, KnownId id);
 
   void write_to(const Database& database, rocksdb::WriteBatch& batch) const;
+  /// Once the commit is on disk.
+  void apply_to(KnownIds& ids);
 
  private:
-  struct Entry {
-    Bytes key;
-    std::optional<KnownId> known{};
-    bool is_new = false;
-  };
-
-  IdBook(TenantId tenant, std::span<const Submission> submissions);
-
-  std::vector<Entry> entries_;  ///< Sorted, with one for each id.
-  std::vector<size_t> places_;  ///< Of each submission's entry.
+  TenantId tenant_;
+  std::vector<KnownIds::Entry> entries_;  ///< One for each id.
+  std::vector<size_t> places_;            ///< Of each submission's entry.
 };
 
 }  // namespace smgate::gateway::rocks

@@ -127,6 +127,7 @@ void MailIndex::add(Sequence first, Bundle bundle) {
 
 void MailIndex::advance(Sequence first, Bundle::Progress progress) {
   Bundle& bundle = bundles_.at(first);
+  bundle.has_stored_progress = true;
   disk_bytes_ -= std::exchange(bundle.progress.disk_bytes, progress.disk_bytes);
   bool all_done = true;
   for (size_t slot = 0; slot < bundle.slots.size(); ++slot) {

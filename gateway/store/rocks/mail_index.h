@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
-#include <unordered_map>
 
 #include "gateway/store/rocks/bundle.h"
 
@@ -53,7 +53,7 @@ class MailIndex {
   void release(MailboxId id, bool notice);
 
   Bundles bundles_;
-  std::unordered_map<MailboxId, Mailbox> mailboxes_;  ///< Only those that have mail.
+  boost::unordered_flat_map<MailboxId, Mailbox> mailboxes_;  ///< Only those that have mail.
   uint64_t waiting_ = 0;
   uint64_t stored_bytes_ = 0;
   uint64_t disk_bytes_ = 0;

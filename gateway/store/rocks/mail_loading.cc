@@ -29,6 +29,7 @@ Status RocksMail::load() {
   SMGATE_ASSIGN(const Database::Hold hold, database_.hold());
   SMGATE_ASSIGN(const uint64_t newest, database_.number(key::kNewestSendTime));
   newest_send_time_ = decode_time(newest);
+  if (!database_.options().read_only) ids_.refill_sieve();
   const std::array head_prefix{key::kHeadPrefix};
   SMGATE_TRY(database_.scan(database_.meta(), head_prefix, [&](ByteView tenant, ByteView head) {
     TenantMail& mail = mail_of(TenantId{ByteReader(tenant).u64()});

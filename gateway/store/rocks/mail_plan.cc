@@ -90,7 +90,8 @@ void MailPlan::write_to(const Database& database, rocksdb::WriteBatch& batch) {
     }
     batch.Delete(database.log(), key::bundle(tenant_, first));
     batch.Delete(database.index(), key::index(tenant_, first, key::Facet::kManifest));
-    batch.Delete(database.index(), progress_key);
+    if (index_.bundles().at(first).has_stored_progress)
+      batch.Delete(database.index(), progress_key);
   }
   for (NewBundle& added : added_) {
     batch.Put(database.log(), key::bundle(tenant_, added.first), added.letters.take());

@@ -50,7 +50,7 @@ class MailPlan {
   std::vector<NewBundle> added_;
   std::map<Sequence, Bundle::Progress> advanced_;
   std::map<Sequence, Bytes> rewritten_;
-  std::unordered_map<MailboxId, std::array<uint32_t, 2>> added_depth_;
+  boost::unordered_flat_map<MailboxId, std::array<uint32_t, 2>> added_depth_;
   uint64_t added_bytes_ = 0;
 
   // Of the letter being filed; kept for their buffers.

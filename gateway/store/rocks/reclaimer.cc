@@ -19,6 +19,9 @@ constexpr uint64_t kTidyingPerRun = uint64_t{2} << 20;
 
 Status Reclaimer::run(uint64_t live_bytes, const std::stop_token& stop) {
   SMGATE_ASSIGN(const Database::Hold hold, database_.hold_for_writing());
+  uint64_t ids = 0;
+  database_.db().GetIntProperty(database_.ids(), rocksdb::DB::Properties::kLiveSstFilesSize, &ids);
+  room_to_merge_ = ids;
   debt_ -= std::min(debt_, kTidyingPerRun);
   const LogState log = log_state();
   const bool idle = log == std::exchange(last_, log);

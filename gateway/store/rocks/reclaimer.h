@@ -17,6 +17,9 @@ class Reclaimer {
   /// are in use. Blocks.
   Status run(uint64_t live_bytes, const std::stop_token& stop);
 
+  /// What a merge of the ids may need while it runs, as of the last `run`. Thread-safe.
+  uint64_t room_to_merge() const { return room_to_merge_; }
+
  private:
   /// The "log" family, which changes with every letter that comes or goes.
   struct LogState {
@@ -32,6 +35,7 @@ class Reclaimer {
 
   Database& database_;
   LogState last_;
+  std::atomic<uint64_t> room_to_merge_ = 0;
   uint64_t debt_ = 0;  ///< Bytes that tidying may have written, less what has been earned since.
 };
 

@@ -1,9 +1,7 @@
 #include "gateway/store/rocks/rocks_mail.h"
 
 #include "base/reasons.h"
-#include "gateway/store/rocks/id_book.h"
 #include "gateway/store/rocks/keys.h"
-#include "gateway/store/rocks/rocks_records.h"
 
 namespace smgate::gateway::rocks {
 namespace {
@@ -101,20 +99,25 @@ void RocksMail::change(TenantId tenant, Time now, size_t bytes, Decide<T> decide
 void RocksMail::commit(TenantId tenant, std::shared_ptr<const MailBatch> batch,
                        Completion<MailResult> done) {
   const auto blobs = std::make_shared<BlobPlan>(tenant, blobs_.of(tenant));
+  const auto ids = std::make_shared<IdBook>(tenant, batch->submissions);
   const auto decide = [=, this](TenantMail&, MailPlan& plan, rocksdb::WriteBatch& writes) {
-    return decide_commit(tenant, *batch, plan, *blobs, writes);
+    return decide_commit(tenant, *batch, plan, *blobs, *ids, writes);
   };
-  auto finish = [blobs, done = std::move(done)](Result<MailResult> result) {
-    if (result) blobs->apply();
+  auto finish = [this, blobs, ids, done = std::move(done)](Result<MailResult> result) {
+    if (result) {
+      blobs->apply();
+      ids->apply_to(ids_);
+    }
     done(std::move(result));
   };
   change<MailResult>(tenant, batch->now, weigh(*batch), decide, std::move(finish));
 }
 
 Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
-                                            BlobPlan& blobs, rocksdb::WriteBatch& writes) {
-  SMGATE_TRY(check_version(database_, tenant, batch.directory_version));
-  SMGATE_ASSIGN(IdBook ids, IdBook::look_up(database_, tenant, batch.submissions));
+                                            BlobPlan& blobs, IdBook& ids,
+                                            rocksdb::WriteBatch& writes) {
+  SMGATE_TRY(versions_.check(tenant, batch.directory_version));
+  SMGATE_TRY(ids.look_up(ids_));
 
   Quota quota = batch.quota;
   quota.stored_bytes -= std::min(quota.stored_bytes, blobs.index().reserved_bytes());
@@ -130,7 +133,8 @@ Result<MailResult> RocksMail::decide_commit(TenantId tenant, const MailBatch& ba
   for (size_t i = 0; i < batch.submissions.size(); ++i) {
     const auto& [letter, fingerprint, sent_at, attachments] = batch.submissions[i];
     Verdict& verdict = result.submissions[i];
-    if (const std::optional<KnownId>& first = ids.known(i); first && !allow_replays_) {
+    if (const std::optional<KnownId>& first = ids.known(i);
+        first && !database_.options().allow_replays) {
       verdict = first->fingerprint == fingerprint
                     ? Verdict{Verdict::kDuplicate, first->accepted_at, first->skipped}
                     : Verdict{Verdict::kConflict};

@@ -4,7 +4,9 @@
 
 #include "gateway/store/rocks/blob_plan.h"
 #include "gateway/store/rocks/group_commit.h"
+#include "gateway/store/rocks/id_book.h"
 #include "gateway/store/rocks/mail_plan.h"
+#include "gateway/store/rocks/versions.h"
 
 namespace smgate::gateway::rocks {
 
@@ -12,8 +14,12 @@ namespace smgate::gateway::rocks {
 /// id; everything else is paid for each bundle.
 class RocksMail final : public MailStore {
  public:
-  RocksMail(Database& database, GroupCommit& commits, BlobCatalogue& blobs, bool allow_replays)
-      : database_(database), commits_(commits), blobs_(blobs), allow_replays_(allow_replays) {}
+  RocksMail(Database& database, GroupCommit& commits, Versions& versions, BlobCatalogue& blobs)
+      : database_(database),
+        commits_(commits),
+        versions_(versions),
+        blobs_(blobs),
+        ids_(database) {}
 
   /// Rebuilds the index. Call it first.
   Status load();
@@ -58,7 +64,7 @@ class RocksMail final : public MailStore {
   void change(TenantId tenant, Time now, size_t bytes, Decide<T> decide, Completion<T> done);
 
   Result<MailResult> decide_commit(TenantId tenant, const MailBatch& batch, MailPlan& plan,
-                                   BlobPlan& blobs, rocksdb::WriteBatch& writes);
+                                   BlobPlan& blobs, IdBook& ids, rocksdb::WriteBatch& writes);
   SweepResult decide_sweep(TenantId tenant, Time now, TenantMail& mail, MailPlan& plan) const;
   /// False if some of it made no sense, and is left out.
   Result<bool> load_index();
@@ -69,8 +75,9 @@ class RocksMail final : public MailStore {
 
   Database& database_;
   GroupCommit& commits_;
+  Versions& versions_;
   BlobCatalogue& blobs_;
-  const bool allow_replays_;
+  KnownIds ids_;
   Time newest_send_time_{};   ///< Of any id ever stored. The commit thread's.
   mutable std::mutex mutex_;  ///< Guards the map, but not its values.
   mutable std::unordered_map<TenantId, TenantMail> tenants_;

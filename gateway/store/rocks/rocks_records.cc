@@ -1,17 +1,9 @@
 #include "gateway/store/rocks/rocks_records.h"
 
 #include "base/await.h"
-#include "base/reasons.h"
-#include "gateway/store/errors.h"
 #include "gateway/store/rocks/keys.h"
 
 namespace smgate::gateway::rocks {
-
-Status check_version(const Database& database, TenantId tenant, uint64_t expected) {
-  SMGATE_ASSIGN(const uint64_t version, database.number(key::version(tenant)));
-  if (version == expected) return {};
-  return directory_changed();
-}
 
 Result<uint64_t> RocksRecords::version(TenantId tenant) const {
   return database_.number(key::version(tenant));
@@ -20,7 +12,7 @@ Result<uint64_t> RocksRecords::version(TenantId tenant) const {
 Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
                            const std::vector<RecordChange>& changes) {
   const auto stage = [&](rocksdb::WriteBatch& batch) -> Status {
-    SMGATE_TRY(check_version(database_, tenant, expected_version));
+    SMGATE_TRY(versions_.advance(tenant, expected_version, batch));
     for (const RecordChange& change : changes) {
       const Bytes record_key = key::record(tenant, change.kind, change.id);
       if (change.value) {
@@ -29,7 +21,6 @@ Status RocksRecords::write(TenantId tenant, uint64_t expected_version,
         batch.Delete(database_.meta(), record_key);
       }
     }
-    batch.Put(database_.meta(), key::version(tenant), encode_number(expected_version + 1));
     return {};
   };
   size_t bytes = 0;

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "gateway/store/rocks/group_commit.h"
+#include "gateway/store/rocks/versions.h"
 
 namespace smgate::gateway::rocks {
 
 class RocksRecords final : public RecordStore {
  public:
-  RocksRecords(Database& database, GroupCommit& commits) : database_(database), commits_(commits) {}
+  RocksRecords(Database& database, GroupCommit& commits, Versions& versions)
+      : database_(database), commits_(commits), versions_(versions) {}
 
   Result<uint64_t> version(TenantId tenant) const override;
   Status write(TenantId tenant, uint64_t expected_version,
@@ -17,9 +19,7 @@ class RocksRecords final : public RecordStore {
  private:
   Database& database_;
   GroupCommit& commits_;
+  Versions& versions_;
 };
-
-/// DIRECTORY_CHANGED unless the tenant's records are at `expected`.
-Status check_version(const Database& database, TenantId tenant, uint64_t expected);
 
 }  // namespace smgate::gateway::rocks

@@ -18,8 +18,9 @@ class RocksStore final : public Store {
       : folder_(options.folder),
         database_(std::move(database)),
         commits_(std::in_place, *database_),
-        mail_(*database_, *commits_, catalogue_, options.allow_replays),
-        records_(*database_, *commits_),
+        versions_(*database_),
+        mail_(*database_, *commits_, versions_, catalogue_),
+        records_(*database_, *commits_, versions_),
         blobs_(options, *database_, *commits_, catalogue_, mail_),
         files_(*database_, blobs_.files()),
         reclaimer_(*database_) {}
@@ -43,6 +44,7 @@ class RocksStore final : public Store {
     SMGATE_TRY(await<Status>([&](const auto& done) {
       const auto finish = [this, tenant, done](const Status& status) {
         commits_->retire(tenant);
+        versions_.forget(tenant);
         mail_.forget(tenant);
         done(status);
       };
@@ -59,7 +61,8 @@ class RocksStore final : public Store {
 
   uint64_t free_bytes() const override {
     std::error_code unknown;  // Then the space is the greatest number, and a write will tell.
-    return std::filesystem::space(folder_, unknown).available;
+    const uint64_t available = std::filesystem::space(folder_, unknown).available;
+    return available - std::min(available, reclaimer_.room_to_merge());
   }
 
   Status load() {
@@ -88,6 +91,7 @@ class RocksStore final : public Store {
   std::filesystem::path folder_;
   std::unique_ptr<rocks::Database> database_;
   std::optional<rocks::GroupCommit> commits_;
+  rocks::Versions versions_;
   rocks::BlobCatalogue catalogue_;
   rocks::RocksMail mail_;
   rocks::RocksRecords records_;

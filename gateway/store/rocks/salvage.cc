@@ -121,6 +121,8 @@ class Salvage {
       for (const Table& table : old) SMGATE_TRY(check_losses(table, span));
     }
     for (const Table& table : old) SMGATE_TRY(copy_forward(table, span));
+    // A lookup of an id passes over the write buffer.
+    if (family_ == database_.ids()) SMGATE_TRY(salvage_step(db_.Flush({}, family_)));
     if (family_ == database_.index()) {
       rocksdb::WriteBatch mark;
       mark.Put(database_.meta(), key::kReindex, encode_number(1));

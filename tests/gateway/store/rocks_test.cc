@@ -1,3 +1,5 @@
+#include <dlfcn.h>
+
 #include <latch>
 #include <map>
 #include <set>
@@ -173,6 +175,35 @@ TEST_F(RocksStore, MailBehindADamagedBundleStillFlows) {
   reopen();
   submit(letter(2, "next", {kAnn}));
   EXPECT_EQ(bodies(kAnn), (Texts{"(damaged)", "next"}));
+}
+
+TEST_F(RocksStore, AcknowledgedMailLeavesNothingInTheIndexHoweverItsProgressWasKept) {
+  const Sequence reindexed = submit(letter(1, "reindexed", {kAnn})).first_sequence;
+  store.reset();
+  test::overwrite_in_store(scratch.path(), "index", "", "rubbish");
+  reopen();
+  const Sequence in_parts = submit(letter(2, "in parts", {kAnn, kBo})).first_sequence;
+  const Sequence at_one_go = submit(letter(3, "at one go", {kAnn})).first_sequence;
+  for (const Sequence sequence : {reindexed, in_parts, in_parts + 1, at_one_go}) {
+    acknowledge(sequence);
+  }
+  EXPECT_EQ(live_bytes("index"), 0U);
+}
+
+TEST(RocksChecksum, OursTakesThePlaceOfTheLibrarysAndAgreesWithIt) {
+  using Extend = uint32_t (*)(uint32_t, const char*, size_t);
+  constexpr const char* kName = "_ZN7rocksdb6crc32c6ExtendEjPKcm";
+  const auto in_use = reinterpret_cast<Extend>(dlsym(RTLD_DEFAULT, kName));
+  const auto librarys = reinterpret_cast<Extend>(dlsym(RTLD_NEXT, kName));
+  ASSERT_NE(librarys, nullptr);
+  ASSERT_NE(in_use, librarys);
+  EXPECT_EQ(in_use(0, "123456789", 9), 0xe3069283);
+  const Bytes bytes = random_bytes(70'000);
+  for (size_t size = 0; size < 69'000; size += 1 + size / 16) {
+    const char* start = bytes.data() + size % 61;
+    const auto before = static_cast<uint32_t>(random_u64());
+    ASSERT_EQ(in_use(before, start, size), librarys(before, start, size)) << size;
+  }
 }
 
 TEST_F(RocksStore, RefusesADamagedWriteAheadLogButNotATornTail) {

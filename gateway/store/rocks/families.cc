@@ -1,0 +1,123 @@
+#include "gateway/store/rocks/families.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
+#include <rocksdb/table.h>
+
+#include <climits>
+
+#include "gateway/store/rocks/unsorted_buffer.h"
+
+namespace smgate::gateway::rocks {
+namespace {
+
+/// Few shards, so that each has room for filters beside its part of the write buffers.
+constexpr int kCacheShardBits = 3;
+constexpr size_t kMostBufferBytes = size_t{16} << 20;
+
+/// Lets the search for a key's place in a write buffer start where the tenant's last key went.
+class TenantOfKey final : public rocksdb::SliceTransform {
+ public:
+  const char* Name() const override { return "smgate.TenantOfKey"; }
+
+  /// Not the bare tenant that starts a deleted range, whose hint RocksDB would confuse with theirs.
+  bool InDomain(const rocksdb::Slice& key) const override { return key.size() > sizeof(TenantId); }
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), sizeof(TenantId)};
+  }
+};
+
+rocksdb::ColumnFamilyOptions tune_for_log(rocksdb::ColumnFamilyOptions family) {
+  // A bundle that is acknowledged while still in the write buffer never reaches a table file.
+  family.write_buffer_size *= 4;
+  // So that freeing space works within the disk's reserve.
+  family.max_compaction_bytes = uint64_t{256} << 20;
+  return family;
+}
+
+/// Ids are random, are written once, and are seldom read, since KnownIds rules the new ones out.
+rocksdb::ColumnFamilyOptions tune_for_ids(rocksdb::ColumnFamilyOptions family,
+                                          rocksdb::BlockBasedTableOptions table) {
+  family.memtable_factory = std::make_shared<UnsortedBuffer>();
+  // Only salvage searches the buffer, and this spares it nearly every time.
+  family.memtable_whole_key_filtering = true;
+  family.memtable_prefix_bloom_size_ratio = 0.04;
+
+  // In levels, an id would be rewritten more often the more of them there are. In tiers it is
+  // rewritten once for each sixteenfold growth.
+  constexpr int kRunsPerMerge = 16;
+  family.compaction_style = rocksdb::kCompactionStyleUniversal;
+  family.level0_file_num_compaction_trigger = kRunsPerMerge;
+  rocksdb::CompactionOptionsUniversal& tiers = family.compaction_options_universal;
+  tiers.min_merge_width = kRunsPerMerge;
+  tiers.stop_style = rocksdb::kCompactionStopStyleSimilarSize;
+  tiers.size_ratio = 100;
+  tiers.max_size_amplification_percent = INT_MAX;
+  // There are up to twice so many runs, and as many again while those are merged.
+  family.level0_slowdown_writes_trigger = 6 * kRunsPerMerge;
+  family.level0_stop_writes_trigger = 8 * kRunsPerMerge;
+  // A run that has a level to itself is cut into small tables, which are quick to salvage.
+  family.num_levels = 2 * kRunsPerMerge;
+  family.target_file_size_base = uint64_t{16} << 20;
+  family.periodic_compaction_seconds = std::chrono::seconds(std::chrono::hours(12)).count();
+
+  // A rare lookup should not have to read a table's whole filter and index.
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.partition_filters = true;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  family.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  return family;
+}
+
+}  // namespace
+
+std::shared_ptr<rocksdb::Cache> make_cache(const RocksOptions& options) {
+  return rocksdb::NewLRUCache(options.cache_bytes - sieve_bytes(options), kCacheShardBits);
+}
+
+std::vector<rocksdb::ColumnFamilyDescriptor> describe_families(
+    const RocksOptions& options, const std::shared_ptr<rocksdb::Cache>& cache,
+    const rocksdb::CompactionFilter* expired_ids) {
+  rocksdb::BlockBasedTableOptions table;
+  table.block_cache = cache;
+  table.cache_index_and_filter_blocks = true;
+  table.pin_l0_filter_and_index_blocks_in_cache = true;
+  // Without a filter, a damaged block would hide every older key within its range, and not only its
+  // own. With this one it hides fewer than 1 in 10,000 of them.
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(24));
+
+  rocksdb::ColumnFamilyOptions small;
+  small.compression = rocksdb::kNoCompression;  // Ciphertext and hashes do not compress.
+  small.level_compaction_dynamic_level_bytes = true;
+  // A family has two write buffers at most, so together they take up to two thirds of the cache.
+  small.write_buffer_size = std::min(options.cache_bytes / 24, kMostBufferBytes);
+  small.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+
+  rocksdb::ColumnFamilyOptions bundles = small;
+  bundles.memtable_insert_with_hint_prefix_extractor = std::make_shared<TenantOfKey>();
+  rocksdb::ColumnFamilyOptions ids = tune_for_ids(small, table);
+  ids.compaction_filter = expired_ids;
+
+  return {{rocksdb::kDefaultColumnFamilyName, small},
+          {"log", tune_for_log(bundles)},
+          {"index", bundles},
+          {"ids", ids},
+          {"blobs", small}};
+}
+
+rocksdb::ReadOptions tables_only() {
+  rocksdb::ReadOptions options;
+  options.read_tier = rocksdb::kPersistedTier;
+  return options;
+}
+
+rocksdb::Status allow_tables_only(rocksdb::DB& db) {
+  // RocksDB takes its write buffers as persisted until it has seen a write that skips the log.
+  rocksdb::WriteOptions unlogged;
+  unlogged.disableWAL = true;
+  rocksdb::WriteBatch nothing;
+  return db.Write(unlogged, &nothing);
+}
+
+}  // namespace smgate::gateway::rocks

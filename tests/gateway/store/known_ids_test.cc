@@ -1,0 +1,180 @@
+#include "gateway/store/rocks/known_ids.h"
+
+#include <rocksdb/perf_context.h>
+
+#include <random>
+
+#include "base/file.h"
+#include "gateway/store/rocks/id_book.h"
+#include "gateway/store/rocks/salvage.h"
+#include "tests/gateway/store/store_fixture.h"
+#include "tests/support/eventually.h"
+
+namespace smgate::gateway::rocks {
+namespace {
+
+constexpr size_t kMebibyte = size_t{1} << 20;
+
+TEST(IdSieve, KeepsEveryMarkAndRulesOutNearlyAllElse) {
+  IdSieve sieve(64'000);
+  std::mt19937_64 marked(1);
+  for (size_t i = 0; i < sieve.capacity(); ++i) sieve.mark(marked());
+  const auto maybes = [&](uint64_t seed) {
+    std::mt19937_64 hashes(seed);
+    size_t count = 0;
+    for (size_t i = 0; i < sieve.capacity(); ++i) count += sieve.may_have(hashes()) ? 1 : 0;
+    return count;
+  };
+  EXPECT_EQ(maybes(1), sieve.capacity());
+  EXPECT_LT(maybes(2), sieve.capacity() / 150);
+  sieve.clear();
+  EXPECT_EQ(maybes(1), 0U);
+}
+
+/// Ids by number, each of which is remembered with that number as its time of acceptance.
+class KnownIdsTest : public testing::Test {
+ protected:
+  static constexpr TenantId kTenant{1};
+
+  void open(size_t cache_bytes) {
+    ids.reset();
+    database.reset();
+    database = must(Database::open({.folder = scratch.path(), .cache_bytes = cache_bytes}));
+    ids.emplace(*database);
+  }
+
+  void sieve() {
+    ids->refill_sieve();
+    ASSERT_TRUE(test::eventually([&] { return ids->is_sieving(); }));
+  }
+
+  static LetterId id_of(uint64_t number) {
+    return LetterId::prefix_of(ByteWriter().u64(number * 0x9e3779b97f4a7c15).u64(number).view());
+  }
+
+  void accept(uint64_t first, size_t count, int64_t later_ms = 0) {
+    std::vector<Submission> submissions;
+    for (size_t i = 0; i < count; ++i) {
+      submissions.push_back({std::make_shared<Letter>(Letter{id_of(first + i)})});
+    }
+    IdBook book(kTenant, submissions);
+    for (size_t i = 0; i < count; ++i) {
+      book.remember(i, {.accepted_at = from_unix_ms(static_cast<int64_t>(first + i) + later_ms)});
+    }
+    rocksdb::WriteBatch batch;
+    book.write_to(*database, batch);
+    must(database->write(batch));
+    book.apply_to(*ids);
+  }
+
+  /// How many of the ids first, first + step and so on, up to `end`, are known as they should be.
+  size_t count_known(uint64_t first, uint64_t end, uint64_t step = 1, TenantId tenant = kTenant) {
+    std::vector<KnownIds::Entry> entries;
+    for (uint64_t at = first; at < end; at += step) entries.push_back({id_of(at)});
+    must(ids->look_up(tenant, entries));
+    size_t known = 0;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      const Time expected = from_unix_ms(static_cast<int64_t>(first + i * step));
+      known += entries[i].known && entries[i].known->accepted_at == expected ? 1 : 0;
+    }
+    return known;
+  }
+
+  void flush() { ASSERT_TRUE(database->db().Flush({}, database->ids()).ok()); }
+
+  std::vector<rocksdb::LiveFileMetaData> tables() const {
+    std::vector<rocksdb::LiveFileMetaData> all;
+    database->db().GetLiveFilesMetaData(&all);
+    std::erase_if(all, [](const auto& table) { return table.column_family_name != "ids"; });
+    return all;
+  }
+
+  const test::ScratchDir scratch;
+  std::unique_ptr<Database> database;
+  std::optional<KnownIds> ids;
+};
+
+TEST_F(KnownIdsTest, FindsEachIdAllTheWayFromItsBufferToItsTable) {
+  open(48 * kMebibyte);  // A buffer holds more than one generation of copies.
+  sieve();
+  for (uint64_t end = 1000; end <= 90'000; end += 1000) {
+    accept(end - 1000, 1000);
+    ASSERT_EQ(count_known(0, end + 1000, 250), end / 250) << end;
+  }
+  EXPECT_GT(tables().size(), 1U);
+  EXPECT_EQ(count_known(0, 90'000, 100, TenantId{2}), 0U);
+}
+
+TEST_F(KnownIdsTest, FindsThemAllWhileRunsMergeAndTheSieveIsRefilled) {
+  open(kMebibyte / 4);  // The sieve is for 16,384, and each commit fills a buffer.
+  sieve();
+  for (uint64_t end = 1000; end <= 50'000; end += 1000) {
+    accept(end - 1000, 1000);
+    ASSERT_EQ(count_known(0, end, 125), end / 125) << end;
+  }
+  EXPECT_TRUE(test::eventually([&] { return ids->is_sieving() && tables().size() < 20; }));
+  EXPECT_EQ(count_known(0, 51'000), 50'000U);
+}
+
+TEST_F(KnownIdsTest, FindsThemAfterARestartBeforeAndAfterTheSieveIsFilled) {
+  open(48 * kMebibyte);
+  accept(0, 1000);
+  open(48 * kMebibyte);
+  EXPECT_EQ(count_known(0, 2000), 1000U);
+  sieve();
+  EXPECT_EQ(count_known(0, 2000), 1000U);
+}
+
+TEST_F(KnownIdsTest, NeverSearchesTheBufferAndAsksTheTablesOnlyWhatTheSieveLetsThrough) {
+  open(48 * kMebibyte);
+  accept(0, 1000);
+  flush();
+  accept(1000, 1000);
+  rocksdb::SetPerfLevel(rocksdb::kEnableCount);
+  rocksdb::PerfContext& work = *rocksdb::get_perf_context();
+  work.Reset();
+  EXPECT_EQ(count_known(2000, 3000), 0U);
+  EXPECT_GT(work.bloom_sst_miss_count, 900U);
+  EXPECT_EQ(work.bloom_memtable_miss_count + work.bloom_memtable_hit_count, 0U);
+  sieve();
+  work.Reset();
+  EXPECT_EQ(count_known(2000, 3000), 0U);
+  EXPECT_EQ(work.bloom_sst_miss_count + work.bloom_sst_hit_count, 0U);
+}
+
+TEST_F(KnownIdsTest, AnIdThatIsWrittenTwiceInOneBufferKeepsItsLaterValue) {
+  open(48 * kMebibyte);
+  for (const int64_t later_ms : {7, 3, 0}) accept(0, 300, later_ms);
+  flush();
+  open(48 * kMebibyte);
+  EXPECT_EQ(count_known(0, 300), 300U);
+}
+
+TEST_F(KnownIdsTest, SalvageLosesOnlyTheDamagedBlockAndThenTheSieveCanBeFilled) {
+  open(48 * kMebibyte);
+  accept(0, 3000);
+  flush();
+  const rocksdb::LiveFileMetaData table = tables().at(0);
+  ids.reset();
+  database.reset();
+  Bytes content = must(read_file(scratch.path() / table.relative_filename));
+  content[content.size() / 2] ^= 1;
+  must(write_private_file(scratch.path() / table.relative_filename, content, IfExists::kReplace));
+
+  open(48 * kMebibyte);
+  ids->refill_sieve();
+  EXPECT_TRUE(test::eventually([&] {
+    return database->condition().take_trouble().damaged_tables.contains(table.relative_filename);
+  }));
+  EXPECT_FALSE(ids->is_sieving()) << "it has not seen the ids behind the damage";
+  must(salvage(*database, table.relative_filename));
+  const size_t kept = count_known(0, 3000);
+  EXPECT_GT(kept, 2900U);
+  EXPECT_LT(kept, 3000U);
+  open(48 * kMebibyte);
+  sieve();
+  EXPECT_EQ(count_known(0, 3000), kept);
+}
+
+}  // namespace
+}  // namespace smgate::gateway::rocks
