@@ -103,7 +103,7 @@ void visit_family(const std::filesystem::path& folder, const std::string& wanted
   for (const std::string& name : names) {
     families.emplace_back(name, rocksdb::ColumnFamilyOptions());
     families.back().options.level_compaction_dynamic_level_bytes = true;
-    if (name == "ids") families.back().options.num_levels = 32;
+    if (name == "ids") families.back().options.num_levels = 64;
   }
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   rocksdb::DB* opened = nullptr;

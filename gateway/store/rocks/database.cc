@@ -157,12 +157,12 @@ Status Database::connect(bool read_only) {
   for (auto& family : families) family.options.disable_auto_compactions = pauses_ > 0;
 
   rocksdb::DB* opened = nullptr;
-  rocksdb::Status status =
+  const rocksdb::Status status =
       read_only
           ? rocksdb::DB::OpenForReadOnly(general, options_.folder, families, &families_, &opened)
           : rocksdb::DB::Open(general, options_.folder, families, &families_, &opened);
   db_.reset(opened);
-  if (status.ok() && !read_only) status = allow_tables_only(*db_);
+  has_written_ = false;
   if (!status.ok()) return open_error(options_, status);
   return {};
 }
@@ -210,7 +210,10 @@ Status Database::write(rocksdb::WriteBatch& batch) const {
   SMGATE_TRY(condition_->health());
   rocksdb::WriteOptions synced;
   synced.sync = true;
-  const rocksdb::Status status = db_->Write(synced, &batch);
+  // Not as it opens, when a write could stall with nobody yet there to mend the cause.
+  rocksdb::Status status;
+  if (!std::exchange(has_written_, true)) status = allow_tables_only(*db_);
+  if (status.ok()) status = db_->Write(synced, &batch);
   if (status.ok()) return {};
   condition_->fail(status);
   return reason::kOutcomeUnknown("The store could not be written (" + status.ToString() +

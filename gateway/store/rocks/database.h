@@ -87,6 +87,7 @@ class Database {
   const std::shared_ptr<Condition> condition_ = std::make_shared<Condition>();
   mutable Gate gate_;
   mutable std::recursive_mutex write_mutex_;
+  mutable bool has_written_ = false;  ///< Since it was opened. Guarded by `write_mutex_`.
   mutable std::mutex pause_mutex_;  ///< Guards `pauses_`.
   mutable size_t pauses_ = 0;
 

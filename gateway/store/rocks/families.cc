@@ -39,26 +39,22 @@ rocksdb::ColumnFamilyOptions tune_for_log(rocksdb::ColumnFamilyOptions family) {
 /// Ids are random, are written once, and are seldom read, since KnownIds rules the new ones out.
 rocksdb::ColumnFamilyOptions tune_for_ids(rocksdb::ColumnFamilyOptions family,
                                           rocksdb::BlockBasedTableOptions table) {
-  family.memtable_factory = std::make_shared<UnsortedBuffer>();
-  // Only salvage searches the buffer, and this spares it nearly every time.
+  // Only salvage searches their write buffer, and this spares it nearly every time.
   family.memtable_whole_key_filtering = true;
   family.memtable_prefix_bloom_size_ratio = 0.04;
 
-  // In levels, an id would be rewritten more often the more of them there are. In tiers it is
-  // rewritten once for each sixteenfold growth.
-  constexpr int kRunsPerMerge = 16;
+  // In levels, a merge of random keys rewrites the whole level below. In tiers an id is rewritten a
+  // fifth as often, and a lookup has more runs to ask.
+  constexpr int kRuns = 40;
   family.compaction_style = rocksdb::kCompactionStyleUniversal;
-  family.level0_file_num_compaction_trigger = kRunsPerMerge;
-  rocksdb::CompactionOptionsUniversal& tiers = family.compaction_options_universal;
-  tiers.min_merge_width = kRunsPerMerge;
-  tiers.stop_style = rocksdb::kCompactionStopStyleSimilarSize;
-  tiers.size_ratio = 100;
-  tiers.max_size_amplification_percent = INT_MAX;
-  // There are up to twice so many runs, and as many again while those are merged.
-  family.level0_slowdown_writes_trigger = 6 * kRunsPerMerge;
-  family.level0_stop_writes_trigger = 8 * kRunsPerMerge;
+  family.level0_file_num_compaction_trigger = kRuns;
+  family.compaction_options_universal.min_merge_width = 8;
+  family.compaction_options_universal.max_size_amplification_percent = INT_MAX;
+  // As many again may pile up while they are all being merged.
+  family.level0_slowdown_writes_trigger = 3 * kRuns;
+  family.level0_stop_writes_trigger = 4 * kRuns;
   // A run that has a level to itself is cut into small tables, which are quick to salvage.
-  family.num_levels = 2 * kRunsPerMerge;
+  family.num_levels = kRuns;
   family.target_file_size_base = uint64_t{16} << 20;
   family.periodic_compaction_seconds = std::chrono::seconds(std::chrono::hours(12)).count();
 
@@ -97,6 +93,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_families(
   rocksdb::ColumnFamilyOptions bundles = small;
   bundles.memtable_insert_with_hint_prefix_extractor = std::make_shared<TenantOfKey>();
   rocksdb::ColumnFamilyOptions ids = tune_for_ids(small, table);
+  if (!options.read_only) ids.memtable_factory = std::make_shared<UnsortedBuffer>();
   ids.compaction_filter = expired_ids;
 
   return {{rocksdb::kDefaultColumnFamilyName, small},

@@ -14,6 +14,23 @@ constexpr size_t kIdsPerGeneration = 13'000;
 /// Time for a damaged table to be salvaged, or for a failed disk to recover.
 constexpr auto kRestAfterFailedScan = std::chrono::seconds(30);
 
+/// No fewer than the ids that a lookup in the tables would miss. Unknown during a flush, whose
+/// buffer leaves the count a moment before its table can be read.
+std::optional<uint64_t> count_buffered(const Database& database) {
+  using Properties = rocksdb::DB::Properties;
+  const auto read = [&](const std::string& property, uint64_t& value) {
+    return database.db().GetIntProperty(database.ids(), property, &value);
+  };
+  // In the order in which ids move on, so that none slips between two readings.
+  uint64_t active = 0;
+  uint64_t retired = 0;
+  uint64_t flushes = 0;
+  const bool known = read(Properties::kNumEntriesActiveMemTable, active) &&
+                     read(Properties::kNumEntriesImmMemTables, retired) &&
+                     read(Properties::kNumRunningFlushes, flushes) && flushes == 0;
+  return known ? std::optional(active + retired) : std::nullopt;
+}
+
 }  // namespace
 
 size_t KnownIds::Hash::operator()(const Key& key) const {
@@ -65,14 +82,8 @@ void KnownIds::add(TenantId tenant, const LetterId& id, KnownId known) {
 }
 
 void KnownIds::start_generation() {
-  // In this order, a buffer that is retired in between is counted twice, and not missed.
-  using Properties = rocksdb::DB::Properties;
-  uint64_t active = 0;
-  uint64_t retired = 0;
-  rocksdb::DB& db = database_.db();
-  if (db.GetIntProperty(database_.ids(), Properties::kNumEntriesActiveMemTable, &active) &&
-      db.GetIntProperty(database_.ids(), Properties::kNumEntriesImmMemTables, &retired)) {
-    const size_t needed = (active + retired + kIdsPerGeneration - 1) / kIdsPerGeneration;
+  if (const std::optional<uint64_t> count = count_buffered(database_)) {
+    const size_t needed = (*count + kIdsPerGeneration - 1) / kIdsPerGeneration;
     if (buffered_.size() > needed) buffered_.resize(needed);
   }
   buffered_.emplace_front().reserve(kIdsPerGeneration);

@@ -120,9 +120,11 @@ class Salvage {
     if (family_ == database_.meta()) {
       for (const Table& table : old) SMGATE_TRY(check_losses(table, span));
     }
-    for (const Table& table : old) SMGATE_TRY(copy_forward(table, span));
-    // A lookup of an id passes over the write buffer.
-    if (family_ == database_.ids()) SMGATE_TRY(salvage_step(db_.Flush({}, family_)));
+    SMGATE_TRY(flush_if_unsorted());
+    for (const Table& table : old) {
+      SMGATE_TRY(copy_forward(table, span));
+      SMGATE_TRY(flush_if_unsorted());
+    }
     if (family_ == database_.index()) {
       rocksdb::WriteBatch mark;
       mark.Put(database_.meta(), key::kReindex, encode_number(1));
@@ -138,6 +140,11 @@ class Salvage {
       if (table.level == 0) SMGATE_TRY(salvage_step(db_.DeleteFile(table.name)));
     }
     return {};
+  }
+
+  /// A commit does not look for an id in the write buffer, and `write_found` would be slow to.
+  Status flush_if_unsorted() const {
+    return family_ == database_.ids() ? salvage_step(db_.Flush({}, family_)) : Status();
   }
 
   Status walk(const Table& table, const KeySpan& span, const Database::Visitor& visit,

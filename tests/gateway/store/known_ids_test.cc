@@ -108,12 +108,12 @@ TEST_F(KnownIdsTest, FindsEachIdAllTheWayFromItsBufferToItsTable) {
 TEST_F(KnownIdsTest, FindsThemAllWhileRunsMergeAndTheSieveIsRefilled) {
   open(kMebibyte / 4);  // The sieve is for 16,384, and each commit fills a buffer.
   sieve();
-  for (uint64_t end = 1000; end <= 50'000; end += 1000) {
+  for (uint64_t end = 1000; end <= 60'000; end += 1000) {
     accept(end - 1000, 1000);
     ASSERT_EQ(count_known(0, end, 125), end / 125) << end;
   }
-  EXPECT_TRUE(test::eventually([&] { return ids->is_sieving() && tables().size() < 20; }));
-  EXPECT_EQ(count_known(0, 51'000), 50'000U);
+  EXPECT_TRUE(test::eventually([&] { return ids->is_sieving() && tables().size() < 40; }));
+  EXPECT_EQ(count_known(0, 61'000), 60'000U);
 }
 
 TEST_F(KnownIdsTest, FindsThemAfterARestartBeforeAndAfterTheSieveIsFilled) {
