@@ -14,7 +14,7 @@ PARTS = {
     "SM2": r"cpu::sm2::",
     "SM3 and SM4-GCM": r"engine::|smgate::wipe",
     "Allocating memory": r"\|libjemalloc",
-    "The store: RocksDB, its index and the disk": r"^(commit|rocksdb)|rocks::|\|librocksdb",
+    "The store: RocksDB, its index and the disk": r"^(commit|rocksdb)|rocks::|\|lib(rocksdb|isal)",
     "Protobuf": r"\|libprotobuf|google::protobuf|smgate::v1::\w+::",
     "TLS and gRPC": r"\|lib(ssl|crypto|grpc|gpr|absl)",
     "The kernel: sockets, page faults and scheduling": r"\|\[kernel",

@@ -43,8 +43,8 @@ rocksdb::ColumnFamilyOptions tune_for_ids(rocksdb::ColumnFamilyOptions family,
   family.memtable_whole_key_filtering = true;
   family.memtable_prefix_bloom_size_ratio = 0.04;
 
-  // In levels, a merge of random keys rewrites the whole level below. In tiers an id is rewritten a
-  // fifth as often, and a lookup has more runs to ask.
+  // In levels, a merge of random keys rewrites the whole level below. In tiers an id is rewritten
+  // less often, and a lookup has more runs to ask.
   constexpr int kRuns = 40;
   family.compaction_style = rocksdb::kCompactionStyleUniversal;
   family.level0_file_num_compaction_trigger = kRuns;

@@ -13,7 +13,7 @@ namespace smgate::gateway {
 
 struct RocksOptions {
   std::filesystem::path folder;
-  size_t cache_bytes = size_t{192} << 20;  ///< For blocks and write buffers together.
+  size_t cache_bytes = size_t{192} << 20;  ///< For blocks, write buffers and the sieve.
   rocksdb::Env* env = nullptr;             ///< Another file system than the real one, for tests.
   bool read_only = false;               ///< Then the store must exist, and no file of it changes.
   std::filesystem::path attachments{};  ///< Their folder, if it is not the one within `folder`.

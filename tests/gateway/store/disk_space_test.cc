@@ -59,6 +59,21 @@ class DiskSpace : public StoreFixture, public testing::Test {
   uint64_t last_id = 0;
 };
 
+TEST_F(DiskSpace, RoomToMergeTheIdsIsNotCountedAsFree) {
+  std::vector<Submission> sent;
+  for (uint64_t id = 1; id <= 5000; ++id) sent.push_back(letter(id, "a", {kAnn}));
+  must(commit(sent));
+  reopen();
+  reclaim(1);
+  // Other programs change the free space too, though seldom within one of these rounds.
+  EXPECT_TRUE(test::eventually([&] {
+    const uint64_t before = std::filesystem::space(scratch.path()).available;
+    const uint64_t counted = store->free_bytes();
+    const bool is_steady = std::filesystem::space(scratch.path()).available == before;
+    return is_steady && counted + 150'000 < before && counted + 400'000 > before;
+  }));
+}
+
 TEST_F(DiskSpace, ExpiredMailLeavesTheTablesAndTheWriteAheadLog) {
   post(20, 100'000, 'x', kNow + 1h);
   reopen();  // Which moves it into a table.
