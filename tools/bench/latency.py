@@ -14,7 +14,8 @@ from tables import judged, print_table
 IDLE = "--rate=100", "--messages=400"
 PACED_SECONDS = 15
 QUIET = "--tenants=1", "--users=62", "--rate=200", "--messages=600"
-FLOOD_MESSAGES = 200_000
+# At the peak rate. It has to outlast the quiet tenant's enrolment and its three seconds.
+FLOOD_SECONDS = 6
 # Each stream keeps 512 messages unanswered.
 FLOODS = {"one stream": ["--users=62"], "16 streams": ["--users=16", "--stream-per-device"]}
 
@@ -25,14 +26,14 @@ def _sync_ms() -> float:
     return float(report["disk_sync"]["median_ms"])
 
 
-def _beside_a_flood(options: list[str]) -> Load:
-    size = "--tenants=1", f"--messages={FLOOD_MESSAGES}"
+def _beside_a_flood(messages: int, options: list[str]) -> Load:
+    size = "--tenants=1", f"--messages={messages}"
     with Gateway() as gateway, gateway.loading(*size, *options) as flood:
         while gateway.accepted() == 0 and flood.process.poll() is None:
             time.sleep(0.1)
         quiet = gateway.load(*QUIET)
-        if gateway.accepted() - quiet["sent"] >= FLOOD_MESSAGES:
-            sys.exit("The flood ended before the quiet tenant did; raise FLOOD_MESSAGES.")
+        if gateway.accepted() - quiet["sent"] >= messages:
+            sys.exit("The flood ended before the quiet tenant did; raise FLOOD_SECONDS.")
         return quiet
 
 
@@ -68,7 +69,7 @@ def latency(rounds: int) -> None:
         ["A quiet tenant alone, 200 a second", ms(alone[0]), ms(alone[1]), ""],
     ]
     for name, options in FLOODS.items():
-        p50, p99 = _percentiles(rounds, partial(_beside_a_flood, options))
+        p50, p99 = _percentiles(rounds, partial(_beside_a_flood, peak * FLOOD_SECONDS, options))
         rows.append(
             [f"Beside a flood on {name}", ms(p50), within(p99, fair), f"p99: {fair:.3g} ms"]
         )

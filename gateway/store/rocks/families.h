@@ -9,7 +9,7 @@
 namespace smgate::gateway::rocks {
 
 /// The part of the cache that is set aside for the sieve of ids.
-inline size_t sieve_bytes(const RocksOptions& options) { return options.cache_bytes / 8; }
+inline size_t sieve_bytes(const RocksOptions& options) { return options.cache_bytes / 4; }
 
 /// The rest, for blocks and write buffers.
 std::shared_ptr<rocksdb::Cache> make_cache(const RocksOptions& options);

@@ -9,26 +9,27 @@
 namespace smgate::gateway::rocks {
 namespace {
 
+using Properties = rocksdb::DB::Properties;
+
 /// A generation is a megabyte, and is dropped whole.
 constexpr size_t kIdsPerGeneration = 13'000;
 /// Time for a damaged table to be salvaged, or for a failed disk to recover.
 constexpr auto kRestAfterFailedScan = std::chrono::seconds(30);
 
+std::optional<uint64_t> property_of(const Database& database, const std::string& name) {
+  uint64_t value = 0;
+  const bool known = database.db().GetIntProperty(database.ids(), name, &value);
+  return known ? std::optional(value) : std::nullopt;
+}
+
 /// No fewer than the ids that a lookup in the tables would miss. Unknown during a flush, whose
 /// buffer leaves the count a moment before its table can be read.
 std::optional<uint64_t> count_buffered(const Database& database) {
-  using Properties = rocksdb::DB::Properties;
-  const auto read = [&](const std::string& property, uint64_t& value) {
-    return database.db().GetIntProperty(database.ids(), property, &value);
-  };
   // In the order in which ids move on, so that none slips between two readings.
-  uint64_t active = 0;
-  uint64_t retired = 0;
-  uint64_t flushes = 0;
-  const bool known = read(Properties::kNumEntriesActiveMemTable, active) &&
-                     read(Properties::kNumEntriesImmMemTables, retired) &&
-                     read(Properties::kNumRunningFlushes, flushes) && flushes == 0;
-  return known ? std::optional(active + retired) : std::nullopt;
+  const std::optional active = property_of(database, Properties::kNumEntriesActiveMemTable);
+  const std::optional retired = property_of(database, Properties::kNumEntriesImmMemTables);
+  const std::optional flushes = property_of(database, Properties::kNumRunningFlushes);
+  return active && retired && flushes == 0U ? std::optional(*active + *retired) : std::nullopt;
 }
 
 }  // namespace
@@ -58,9 +59,12 @@ Result<std::optional<KnownId>> KnownIds::find(const Key& key) const {
     const auto found = generation.find(key);
     if (found != generation.end()) return std::optional(found->second);
   }
+  rocksdb::ReadOptions options = tables_only();
+  // While the sieve keeps lookups rare, their blocks would only push others out of the cache.
+  options.fill_cache = !is_sieving_ || marks() > 2 * sieve_.capacity();
   rocksdb::PinnableSlice value;
   const rocksdb::Status status =
-      database_.db().Get(tables_only(), database_.ids(), key::id(key.first, key.second), &value);
+      database_.db().Get(options, database_.ids(), key::id(key.first, key.second), &value);
   if (!status.ok() && !status.IsNotFound() && !status.IsCorruption()) return read_error(status);
   std::optional<KnownId> known = status.ok() ? KnownId::decode(view_of(value)) : std::nullopt;
   if (!known && !status.IsNotFound()) {
@@ -72,13 +76,21 @@ Result<std::optional<KnownId>> KnownIds::find(const Key& key) const {
 }
 
 void KnownIds::add(TenantId tenant, const LetterId& id, KnownId known) {
-  if (buffered_.empty() || buffered_.front().size() == kIdsPerGeneration) start_generation();
+  if (buffered_.empty() || buffered_.front().size() == kIdsPerGeneration) {
+    start_generation();
+    if (is_sieve_stale()) refill_sieve();
+  }
   const Key key{tenant, id};
   buffered_.front().insert_or_assign(key, std::move(known));
   sieve_.mark(Hash()(key));
+  ++added_since_refill_;
+}
 
-  // A refill rids the sieve of expired ids. It reads no more of them than have been added.
-  if (++added_since_refill_ > std::max<size_t>(sieve_.capacity(), found_in_refill_)) refill_sieve();
+bool KnownIds::is_sieve_stale() const {
+  // So that refills read no more ids than are added, however wrong RocksDB's estimate is.
+  if (added_since_refill_ <= std::max<size_t>(sieve_.capacity(), found_in_refill_)) return false;
+  const std::optional stored = property_of(database_, Properties::kEstimateNumKeys);
+  return stored && *stored < marks() / 2;
 }
 
 void KnownIds::start_generation() {

@@ -14,6 +14,8 @@ namespace smgate::gateway::rocks {
 namespace {
 
 constexpr size_t kMebibyte = size_t{1} << 20;
+/// Its sieve is for 16,384 ids, and a commit of 1,000 fills its write buffer.
+constexpr size_t kSmallCache = kMebibyte / 8;
 
 TEST(IdSieve, KeepsEveryMarkAndRulesOutNearlyAllElse) {
   IdSieve sieve(64'000);
@@ -31,7 +33,7 @@ TEST(IdSieve, KeepsEveryMarkAndRulesOutNearlyAllElse) {
   EXPECT_EQ(maybes(1), 0U);
 }
 
-/// Ids by number, each of which is remembered with that number as its time of acceptance.
+/// Ids by number, each of which is remembered with that number as its times.
 class KnownIdsTest : public testing::Test {
  protected:
   static constexpr TenantId kTenant{1};
@@ -59,7 +61,8 @@ class KnownIdsTest : public testing::Test {
     }
     IdBook book(kTenant, submissions);
     for (size_t i = 0; i < count; ++i) {
-      book.remember(i, {.accepted_at = from_unix_ms(static_cast<int64_t>(first + i) + later_ms)});
+      const Time at = from_unix_ms(static_cast<int64_t>(first + i) + later_ms);
+      book.remember(i, {.sent_at = at, .accepted_at = at});
     }
     rocksdb::WriteBatch batch;
     book.write_to(*database, batch);
@@ -78,6 +81,19 @@ class KnownIdsTest : public testing::Test {
       known += entries[i].known && entries[i].known->accepted_at == expected ? 1 : 0;
     }
     return known;
+  }
+
+  /// How many of these ids the tables are asked for.
+  size_t count_let_through(uint64_t first, uint64_t end) {
+    rocksdb::SetPerfLevel(rocksdb::kEnableCount);
+    rocksdb::PerfContext& work = *rocksdb::get_perf_context();
+    size_t count = 0;
+    for (uint64_t at = first; at < end; ++at) {
+      work.Reset();
+      count_known(at, at + 1);
+      count += work.bloom_sst_miss_count + work.bloom_sst_hit_count > 0 ? 1 : 0;
+    }
+    return count;
   }
 
   void flush() { ASSERT_TRUE(database->db().Flush({}, database->ids()).ok()); }
@@ -105,15 +121,33 @@ TEST_F(KnownIdsTest, FindsEachIdAllTheWayFromItsBufferToItsTable) {
   EXPECT_EQ(count_known(0, 90'000, 100, TenantId{2}), 0U);
 }
 
-TEST_F(KnownIdsTest, FindsThemAllWhileRunsMergeAndTheSieveIsRefilled) {
-  open(kMebibyte / 4);  // The sieve is for 16,384, and each commit fills a buffer.
+TEST_F(KnownIdsTest, FindsThemAllWhileRunsMergeAndNeverPausesASieveWhoseIdsAreAllLive) {
+  open(kSmallCache);
   sieve();
   for (uint64_t end = 1000; end <= 60'000; end += 1000) {
     accept(end - 1000, 1000);
+    ASSERT_TRUE(ids->is_sieving()) << end;
     ASSERT_EQ(count_known(0, end, 125), end / 125) << end;
   }
-  EXPECT_TRUE(test::eventually([&] { return ids->is_sieving() && tables().size() < 40; }));
+  EXPECT_TRUE(test::eventually([&] { return tables().size() < 40; }));
   EXPECT_EQ(count_known(0, 61'000), 60'000U);
+}
+
+TEST_F(KnownIdsTest, RidsTheSieveOfExpiredIdsAndKeepsTheLiveOnes) {
+  open(kSmallCache);
+  sieve();
+  for (uint64_t first = 0; first < 60'000; first += 1000) accept(first, 1000);
+  database->set_purge_floor(from_unix_ms(59'000));
+  ASSERT_TRUE(database->db().CompactRange({}, database->ids(), nullptr, nullptr).ok());
+  EXPECT_GT(count_let_through(0, 1000), 900U);
+
+  for (uint64_t end = 61'000; end <= 70'000; end += 1000) {
+    accept(end - 1000, 1000);
+    ASSERT_EQ(count_known(59'000, end, 125), (end - 59'000) / 125) << end;
+  }
+  ASSERT_TRUE(test::eventually([&] { return ids->is_sieving(); }));
+  EXPECT_LT(count_let_through(0, 1000), 20U);
+  EXPECT_EQ(count_known(0, 71'000), 11'000U);
 }
 
 TEST_F(KnownIdsTest, FindsThemAfterARestartBeforeAndAfterTheSieveIsFilled) {
@@ -137,9 +171,7 @@ TEST_F(KnownIdsTest, NeverSearchesTheBufferAndAsksTheTablesOnlyWhatTheSieveLetsT
   EXPECT_GT(work.bloom_sst_miss_count, 900U);
   EXPECT_EQ(work.bloom_memtable_miss_count + work.bloom_memtable_hit_count, 0U);
   sieve();
-  work.Reset();
-  EXPECT_EQ(count_known(2000, 3000), 0U);
-  EXPECT_EQ(work.bloom_sst_miss_count + work.bloom_sst_hit_count, 0U);
+  EXPECT_EQ(count_let_through(2000, 3000), 0U);
 }
 
 TEST_F(KnownIdsTest, AnIdThatIsWrittenTwiceInOneBufferKeepsItsLaterValue) {
