@@ -16,6 +16,8 @@ namespace {
 constexpr int kCacheShardBits = 3;
 constexpr size_t kMostBufferBytes = size_t{16} << 20;
 
+size_t id_block_bytes(const RocksOptions& options) { return options.cache_bytes / 24; }
+
 /// Lets the search for a key's place in a write buffer start where the tenant's last key went.
 class TenantOfKey final : public rocksdb::SliceTransform {
  public:
@@ -38,7 +40,8 @@ rocksdb::ColumnFamilyOptions tune_for_log(rocksdb::ColumnFamilyOptions family) {
 
 /// Ids are random, are written once, and are seldom read, since KnownIds rules the new ones out.
 rocksdb::ColumnFamilyOptions tune_for_ids(rocksdb::ColumnFamilyOptions family,
-                                          rocksdb::BlockBasedTableOptions table) {
+                                          rocksdb::BlockBasedTableOptions table,
+                                          size_t block_bytes) {
   // Only salvage searches their write buffer, and this spares it nearly every time.
   family.memtable_whole_key_filtering = true;
   family.memtable_prefix_bloom_size_ratio = 0.04;
@@ -62,6 +65,9 @@ rocksdb::ColumnFamilyOptions tune_for_ids(rocksdb::ColumnFamilyOptions family,
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   table.partition_filters = true;
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  // RocksDB caches both as it opens a table, which in the shared cache would crowd out the mail.
+  table.block_cache = rocksdb::NewLRUCache(block_bytes, /*num_shard_bits=*/0);
+  table.metadata_cache_options.partition_pinning = rocksdb::PinningTier::kNone;
   family.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return family;
 }
@@ -69,7 +75,8 @@ rocksdb::ColumnFamilyOptions tune_for_ids(rocksdb::ColumnFamilyOptions family,
 }  // namespace
 
 std::shared_ptr<rocksdb::Cache> make_cache(const RocksOptions& options) {
-  return rocksdb::NewLRUCache(options.cache_bytes - sieve_bytes(options), kCacheShardBits);
+  const size_t for_ids = sieve_bytes(options) + id_block_bytes(options);
+  return rocksdb::NewLRUCache(options.cache_bytes - for_ids, kCacheShardBits);
 }
 
 std::vector<rocksdb::ColumnFamilyDescriptor> describe_families(
@@ -92,7 +99,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_families(
 
   rocksdb::ColumnFamilyOptions bundles = small;
   bundles.memtable_insert_with_hint_prefix_extractor = std::make_shared<TenantOfKey>();
-  rocksdb::ColumnFamilyOptions ids = tune_for_ids(small, table);
+  rocksdb::ColumnFamilyOptions ids = tune_for_ids(small, table, id_block_bytes(options));
   if (!options.read_only) ids.memtable_factory = std::make_shared<UnsortedBuffer>();
   ids.compaction_filter = expired_ids;
 

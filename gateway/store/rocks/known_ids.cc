@@ -59,12 +59,9 @@ Result<std::optional<KnownId>> KnownIds::find(const Key& key) const {
     const auto found = generation.find(key);
     if (found != generation.end()) return std::optional(found->second);
   }
-  rocksdb::ReadOptions options = tables_only();
-  // While the sieve keeps lookups rare, their blocks would only push others out of the cache.
-  options.fill_cache = !is_sieving_ || marks() > 2 * sieve_.capacity();
   rocksdb::PinnableSlice value;
   const rocksdb::Status status =
-      database_.db().Get(options, database_.ids(), key::id(key.first, key.second), &value);
+      database_.db().Get(tables_only(), database_.ids(), key::id(key.first, key.second), &value);
   if (!status.ok() && !status.IsNotFound() && !status.IsCorruption()) return read_error(status);
   std::optional<KnownId> known = status.ok() ? KnownId::decode(view_of(value)) : std::nullopt;
   if (!known && !status.IsNotFound()) {
@@ -90,7 +87,7 @@ bool KnownIds::is_sieve_stale() const {
   // So that refills read no more ids than are added, however wrong RocksDB's estimate is.
   if (added_since_refill_ <= std::max<size_t>(sieve_.capacity(), found_in_refill_)) return false;
   const std::optional stored = property_of(database_, Properties::kEstimateNumKeys);
-  return stored && *stored < marks() / 2;
+  return stored && *stored < (found_in_refill_ + added_since_refill_) / 2;
 }
 
 void KnownIds::start_generation() {

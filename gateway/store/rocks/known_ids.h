@@ -43,7 +43,6 @@ class KnownIds {
 
   Result<std::optional<KnownId>> find(const Key& key) const;
   void start_generation();
-  size_t marks() const { return found_in_refill_ + added_since_refill_; }
   /// Whether it is full, and mostly of ids that compaction has dropped since.
   bool is_sieve_stale() const;
   /// False unless it has marked them all. On the filler's thread.
