@@ -37,41 +37,49 @@ def _beside_a_flood(messages: int, options: list[str]) -> Load:
         return quiet
 
 
-def _percentiles(rounds: int, run: Callable[[], Load]) -> tuple[float, float]:
-    runs = [run() for _ in range(rounds)]
-    p50, p99 = (statistics.median(each[key] for each in runs) for key in ("p50_ms", "p99_ms"))
-    return p50, p99
+def _ms(value: float) -> str:
+    return f"{value:.2f} ms"
 
 
-def _at_rate(rounds: int, rate: int) -> tuple[float, float]:
-    paced = f"--rate={rate}", f"--messages={rate * PACED_SECONDS}"
-    return _percentiles(rounds, lambda: load(*paced))
+def _median(runs: list[Load], key: str) -> float:
+    return statistics.median(run[key] for run in runs)
+
+
+def _row(name: str, runs: list[Load], judging: str = "", limit: float = 0) -> list[str]:
+    """`judging` is the percentile whose median has a target."""
+    cells = [name]
+    for percentile in "p50", "p99":
+        value = _median(runs, f"{percentile}_ms")
+        cells.append(judged(_ms(value), value <= limit) if percentile == judging else _ms(value))
+    tails = [run["p99_ms"] for run in runs]
+    cells.append(f"{min(tails):.1f} to {max(tails):.1f} ms")
+    return [*cells, f"{judging}: {limit:.3g} ms" if judging else ""]
+
+
+def _at_half_of_peak() -> Load:
+    """Finds the peak anew, since the machine's speed may have changed."""
+    rate = round(load()["envelopes_per_second"] / 2)
+    return {**load(f"--rate={rate}", f"--messages={rate * PACED_SECONDS}"), "rate": rate}
 
 
 def latency(rounds: int) -> None:
+    def repeat(run: Callable[[], Load]) -> list[Load]:
+        return [run() for _ in range(rounds)]
+
     sync = _sync_ms()
-    idle = _percentiles(rounds, lambda: load(*IDLE))
-    peak = round(statistics.median(load()["envelopes_per_second"] for _ in range(rounds)))
-    third, half = _at_rate(rounds, peak // 3), _at_rate(rounds, peak // 2)
-    alone = _percentiles(rounds, lambda: load(*QUIET))
-
-    def ms(value: float) -> str:
-        return f"{value:.2f} ms"
-
-    def within(value: float, limit: float) -> str:
-        return judged(ms(value), value <= limit)
-
-    fair = max(3 * alone[1], 20)
+    idle = repeat(partial(load, *IDLE))
+    half = repeat(_at_half_of_peak)
+    rate = round(_median(half, "rate"))
+    alone = repeat(partial(load, *QUIET))
     rows = [
-        ["Idle, 100 a second", within(idle[0], sync + 1), ms(idle[1]), f"p50: {ms(sync + 1)}"],
-        [f"A third of peak, {peak // 3:,} a second", ms(third[0]), ms(third[1]), ""],
-        [f"Half of peak, {peak // 2:,} a second", ms(half[0]), within(half[1], 20), "p99: 20 ms"],
-        ["A quiet tenant alone, 200 a second", ms(alone[0]), ms(alone[1]), ""],
+        _row("Idle, 100 a second", idle, "p50", sync + 1),
+        _row(f"Half of peak, {rate:,} a second", half, "p99", 20),
+        _row("A quiet tenant alone, 200 a second", alone),
     ]
+    fair = max(3 * _median(alone, "p99_ms"), 20)
     for name, options in FLOODS.items():
-        p50, p99 = _percentiles(rounds, partial(_beside_a_flood, peak * FLOOD_SECONDS, options))
-        rows.append(
-            [f"Beside a flood on {name}", ms(p50), within(p99, fair), f"p99: {fair:.3g} ms"]
-        )
-    print_table("From sending to delivery", ["Load", "p50", "p99", "Target"], rows)
-    print(f"\nA sync takes {ms(sync)}.")
+        beside = repeat(partial(_beside_a_flood, 2 * rate * FLOOD_SECONDS, options))
+        rows.append(_row(f"Beside a flood on {name}", beside, "p99", fair))
+    header = ["Load", "p50", "p99", "p99 of the runs", "Target"]
+    print_table("From sending to delivery", header, rows)
+    print(f"\nA sync takes {_ms(sync)}.")
