@@ -4,6 +4,7 @@
 #include <condition_variable>
 
 #include "base/sleep.h"
+#include "gateway/allocator.h"
 #include "sdk/cpp/outbox.h"
 #include "tools/io/progress.h"
 #include "tools/trial/load_run.h"
@@ -22,6 +23,7 @@ void in_parallel(const char* label, std::span<Parcel> parcels, const LoadOptions
   Progress progress(label, parcels.size());
   std::atomic<size_t> next = 0;
   const auto take_batches = [&](Progress* shown) {
+    gateway::share_arena();  // With the readers, which reuse the memory of what has been sent.
     for (size_t at = next.fetch_add(batch); at < parcels.size(); at = next.fetch_add(batch)) {
       work(parcels.subspan(at, std::min(batch, parcels.size() - at)));
       if (shown != nullptr) shown->update(at);
@@ -132,10 +134,14 @@ class Driver {
         if (!answer) return refuse(answer.error());
         if (++accepted_ + refused_ == parcels_.size()) change([] {}, changed_);
       });
+      // A delivery will take its place. New memory is slow to come by, most of all in a virtual
+      // machine, and that time would be taken from the gateway.
+      parcel->submission.clear_envelope();
     }
   }
 
   Status read(size_t lane) {
+    gateway::share_arena();
     sdk::Feed feed(lanes_[lane].connection, lanes_[lane].mailboxes, stop_.get_token());
     Collector collector(workload_, lane, feed);
     for (bool connected = false; !stop_.stop_requested();) {
