@@ -1,34 +1,26 @@
 #pragma once
 
 #include <rocksdb/listener.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <utility>
 
 namespace smgate::gateway::rocks {
 
-/// Has RocksDB's own threads give way to mail when the cores are busy, so that a compaction takes
-/// a little from many messages and not much from a few. RocksDB can only set them to the lowest
-/// priority of all, at which they could fall behind until it stalls the writes.
+/// Has RocksDB's own threads give way to mail, so that a flush or a compaction takes a little from
+/// many messages and not much from a few. They run at a lower priority, and keep a Pace, since a
+/// scheduler may still leave one a core to itself while mail waits for the other. RocksDB can only
+/// set them to the lowest priority of all, or to a fixed rate, at which they could fall behind
+/// until it stalls the writes.
 class Courtesy final : public rocksdb::EventListener {
  public:
-  /// For the calling thread.
-  static void give_way() {
-    constexpr int kNiceness = 6;  // A quarter of another thread's share.
-    thread_local bool done = false;
-    if (std::exchange(done, true)) return;
-    const auto thread = static_cast<id_t>(gettid());
-    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kNiceness);
-  }
+  /// Lowers the calling thread's priority.
+  static void give_way();
+  /// For a flush or a compaction to call often, with no lock held. It does nothing outside one.
+  static void rest_if_due();
 
  private:
-  void OnFlushBegin(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*job*/) override {
-    give_way();
-  }
-  void OnCompactionBegin(rocksdb::DB* /*db*/, const rocksdb::CompactionJobInfo& /*job*/) override {
-    give_way();
-  }
+  void OnFlushBegin(rocksdb::DB* db, const rocksdb::FlushJobInfo& job) override;
+  void OnFlushCompleted(rocksdb::DB* db, const rocksdb::FlushJobInfo& job) override;
+  void OnCompactionBegin(rocksdb::DB* db, const rocksdb::CompactionJobInfo& job) override;
+  void OnCompactionCompleted(rocksdb::DB* db, const rocksdb::CompactionJobInfo& job) override;
 };
 
 }  // namespace smgate::gateway::rocks

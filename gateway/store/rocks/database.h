@@ -88,7 +88,7 @@ class Database {
   mutable Gate gate_;
   mutable std::recursive_mutex write_mutex_;
   mutable bool has_written_ = false;  ///< Since it was opened. Guarded by `write_mutex_`.
-  mutable std::mutex pause_mutex_;  ///< Guards `pauses_`.
+  mutable std::mutex pause_mutex_;    ///< Guards `pauses_`.
   mutable size_t pauses_ = 0;
 
   std::atomic<Time> purge_floor_{};

@@ -11,7 +11,8 @@ namespace smgate::gateway::rocks {
 /// The part of the cache that is set aside for the sieve of ids.
 inline size_t sieve_bytes(const RocksOptions& options) { return options.cache_bytes / 4; }
 
-/// For the write buffers, and the blocks of every family but `ids`, which has a small one of its own.
+/// For the write buffers, and the blocks of every family but `ids`, which has a small one of its
+/// own.
 std::shared_ptr<rocksdb::Cache> make_cache(const RocksOptions& options);
 
 /// In the order of Database's families. `expired_ids` must outlive them.

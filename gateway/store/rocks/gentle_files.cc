@@ -8,10 +8,14 @@
 #include <chrono>
 #include <thread>
 
+#include "gateway/store/rocks/courtesy.h"
+
 namespace smgate::gateway::rocks {
 namespace {
 
-constexpr off_t kPieceBytes = off_t{1} << 20;
+/// Less than a stint's work, since a table's writer can rest only between pieces.
+constexpr size_t kTablePieceBytes = size_t{64} << 10;
+constexpr off_t kFreedPieceBytes = off_t{1} << 20;
 /// Time for a commit. A piece may also have been slow because this thread had to wait for a core.
 constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(2);
 
@@ -19,14 +23,42 @@ constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(2);
 void whittle(int file) {
   struct stat facts{};
   if (fstat(file, &facts) != 0 || facts.st_nlink > 0) return;
-  for (off_t size = facts.st_size - kPieceBytes; size > 0; size -= kPieceBytes) {
+  for (off_t size = facts.st_size - kFreedPieceBytes; size > 0; size -= kFreedPieceBytes) {
     const auto start = std::chrono::steady_clock::now();
     if (ftruncate(file, size) != 0) return;
     std::this_thread::sleep_for(std::min(std::chrono::steady_clock::now() - start, kLongestRest));
   }
 }
 
+class PacedTable final : public rocksdb::FSWritableFileOwnerWrapper {
+ public:
+  using FSWritableFileOwnerWrapper::Append;
+  using FSWritableFileOwnerWrapper::FSWritableFileOwnerWrapper;
+
+  rocksdb::IOStatus Append(const rocksdb::Slice& data, const rocksdb::IOOptions& options,
+                           rocksdb::IODebugContext* debug) override {
+    Courtesy::rest_if_due();
+    return target()->Append(data, options, debug);
+  }
+};
+
 }  // namespace
+
+rocksdb::FileOptions GentleFiles::OptimizeForCompactionTableWrite(
+    const rocksdb::FileOptions& options, const rocksdb::ImmutableDBOptions& database) const {
+  rocksdb::FileOptions result = target()->OptimizeForCompactionTableWrite(options, database);
+  result.writable_file_max_buffer_size = kTablePieceBytes;
+  return result;
+}
+
+rocksdb::IOStatus GentleFiles::NewWritableFile(const std::string& name,
+                                               const rocksdb::FileOptions& options,
+                                               std::unique_ptr<rocksdb::FSWritableFile>* file,
+                                               rocksdb::IODebugContext* debug) {
+  rocksdb::IOStatus status = target()->NewWritableFile(name, options, file, debug);
+  if (status.ok() && name.ends_with(".sst")) *file = std::make_unique<PacedTable>(std::move(*file));
+  return status;
+}
 
 rocksdb::IOStatus GentleFiles::DeleteFile(const std::string& name,
                                           const rocksdb::IOOptions& options,

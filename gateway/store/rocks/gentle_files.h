@@ -4,16 +4,24 @@
 
 namespace smgate::gateway::rocks {
 
-/// A file system that gives a deleted file's space back a piece at a time. Where freeing blocks
-/// takes the disk's time, as it does on a mount with `discard`, every commit would otherwise wait
-/// for the whole file. RocksDB's own pacing needs a fixed rate, and lets deleted files pile up
-/// above it. This rests after each piece, and returns when the space is free.
+/// A file system that writes tables and frees deleted files a piece at a time, and rests between
+/// the pieces, so that commits do not wait for a whole file.
 class GentleFiles final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;
 
   const char* Name() const override { return "smgate.GentleFiles"; }
 
+  rocksdb::FileOptions OptimizeForCompactionTableWrite(
+      const rocksdb::FileOptions& options,
+      const rocksdb::ImmutableDBOptions& database) const override;
+  /// A table's writer rests as Courtesy says.
+  rocksdb::IOStatus NewWritableFile(const std::string& name, const rocksdb::FileOptions& options,
+                                    std::unique_ptr<rocksdb::FSWritableFile>* file,
+                                    rocksdb::IODebugContext* debug) override;
+
+  /// Freeing blocks takes the disk's time on a mount with `discard`. RocksDB's own pacing needs a
+  /// fixed rate, and lets deleted files pile up above it; this returns when the space is free.
   /// A file that has another name, as in a snapshot, keeps its bytes.
   rocksdb::IOStatus DeleteFile(const std::string& name, const rocksdb::IOOptions& options,
                                rocksdb::IODebugContext* debug) override;

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "gateway/store/rocks/courtesy.h"
+
 namespace smgate::gateway::rocks {
 
 /// A write buffer that is sorted once, when it is flushed. For random keys that takes a quarter of
@@ -23,7 +25,12 @@ class UnsortedBuffer final : public rocksdb::VectorRepFactory {
   /// RocksDB's own order, by key and then newest first, without its indirection and its counters.
   class Order final : public rocksdb::MemTableRep::KeyComparator {
    public:
-    int operator()(const char* a, const char* b) const override { return compare(key(a), key(b)); }
+    int operator()(const char* a, const char* b) const override {
+      // The sort is half of a flush, and this is the only place in it to rest.
+      thread_local uint32_t comparisons = 0;
+      if (++comparisons % 4096 == 0) Courtesy::rest_if_due();
+      return compare(key(a), key(b));
+    }
     int operator()(const char* a, const rocksdb::Slice& b) const override {
       return compare(key(a), b);
     }

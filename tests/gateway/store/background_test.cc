@@ -5,8 +5,10 @@
 #include <fstream>
 
 #include "base/file.h"
+#include "gateway/store/rocks/courtesy.h"
 #include "gateway/store/rocks/database.h"
 #include "gateway/store/rocks/gentle_files.h"
+#include "gateway/store/rocks/pace.h"
 #include "tests/gateway/store/store_fixture.h"
 
 namespace smgate::gateway::rocks {
@@ -47,6 +49,84 @@ TEST_F(GentleDeletion, SparesAFileThatASnapshotOrALinkStillNames) {
 
 TEST_F(GentleDeletion, ReportsAFileThatIsNotThere) {
   EXPECT_TRUE(remove(scratch.path() / "other").IsPathNotFound());
+}
+
+using namespace std::chrono_literals;
+
+class PaceTest : public testing::Test {
+ protected:
+  /// The time that it rests in a job of this much work.
+  Pace::Duration rest_in_job(Pace::Duration work) {
+    Pace::Duration rested{};
+    pace.begin_job(now, 250ms);
+    for (; work > 0s; work -= 100us) {
+      now += 100us;
+      const Pace::Duration rest = pace.take_rest(now);
+      EXPECT_LE(rest, 2ms);
+      now += rest;
+      rested += rest;
+    }
+    pace.end_job(now);
+    return rested;
+  }
+
+  Pace pace;
+  Pace::Instant now{1h};
+};
+
+TEST_F(PaceTest, AThreadWithTimeToSpareWorksAFifthOfTheTime) { EXPECT_EQ(rest_in_job(10ms), 40ms); }
+
+TEST_F(PaceTest, ALongJobRestsNoMoreThanItsLimitHoweverIdleTheThreadWas) {
+  EXPECT_EQ(rest_in_job(1s), 250ms);
+}
+
+TEST_F(PaceTest, AQueueOfJobsGetsNoRestAndAGapEarnsAQuarterOfItself) {
+  rest_in_job(1s);
+  EXPECT_EQ(rest_in_job(1s), 0s);
+  now += 100ms;
+  EXPECT_EQ(rest_in_job(1s), 25ms);
+}
+
+TEST_F(PaceTest, ThereIsNoRestOutsideAJob) {
+  EXPECT_EQ(pace.take_rest(now), 0s);
+  rest_in_job(1ms);
+  EXPECT_EQ(pace.take_rest(now + 1s), 0s);
+}
+
+/// Notes the largest write to a table.
+class TableWrites final : public rocksdb::EventListener {
+ public:
+  bool ShouldBeNotifiedOnFileIO() override { return true; }
+  void OnFileWriteFinish(const rocksdb::FileOperationInfo& write) override {
+    if (write.path.ends_with(".sst")) largest = std::max<size_t>(largest, write.length);
+  }
+
+  std::atomic<size_t> largest = 0;
+};
+
+TEST(GentleWriting, ATableGoesOutInSmallPiecesAndReadsBackWhole) {
+  const test::ScratchDir scratch;
+  const auto env =
+      rocksdb::NewCompositeEnv(std::make_shared<GentleFiles>(rocksdb::FileSystem::Default()));
+  const auto writes = std::make_shared<TableWrites>();
+  rocksdb::Options options;
+  options.create_if_missing = true;
+  options.env = env.get();
+  options.listeners = {writes, std::make_shared<Courtesy>()};
+  rocksdb::DB* opened = nullptr;
+  ASSERT_TRUE(rocksdb::DB::Open(options, scratch.path(), &opened).ok());
+  const std::unique_ptr<rocksdb::DB> db(opened);
+
+  const Bytes value = random_bytes(8000);
+  for (int i = 0; i < 500; ++i) ASSERT_TRUE(db->Put({}, std::to_string(i), value).ok());
+  ASSERT_TRUE(db->Flush({}).ok());
+  EXPECT_GT(writes->largest, 0U);
+  EXPECT_LE(writes->largest, 64U << 10);
+  for (int i = 0; i < 500; ++i) {
+    Bytes read;
+    ASSERT_TRUE(db->Get({}, std::to_string(i), &read).ok());
+    ASSERT_TRUE(read == value);
+  }
 }
 
 TEST(Courtesy, TheThreadThatFlushesGivesWayAndTheOneThatAskedDoesNot) {

@@ -174,6 +174,17 @@ TEST_F(KnownIdsTest, NeverSearchesTheBufferAndAsksTheTablesOnlyWhatTheSieveLetsT
   EXPECT_EQ(count_let_through(2000, 3000), 0U);
 }
 
+TEST_F(KnownIdsTest, TheirTablesTakeLittleOfTheCacheHoweverManyThereAre) {
+  open(kMebibyte);
+  for (uint64_t first = 0; first < 100'000; first += 5000) accept(first, 5000);
+  EXPECT_EQ(count_known(0, 100'000, 10), 10'000U);
+  uint64_t cached = 0;
+  database->db().GetIntProperty(database->ids(), rocksdb::DB::Properties::kBlockCacheUsage,
+                                &cached);
+  EXPECT_GT(cached, 0U);
+  EXPECT_LT(cached, kMebibyte / 16);
+}
+
 TEST_F(KnownIdsTest, AnIdThatIsWrittenTwiceInOneBufferKeepsItsLaterValue) {
   open(48 * kMebibyte);
   for (const int64_t later_ms : {7, 3, 0}) accept(0, 300, later_ms);
