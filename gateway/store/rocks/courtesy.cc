@@ -13,13 +13,25 @@ namespace {
 
 using std::chrono::steady_clock;
 
-/// A burst of mail may fill the other write buffer in about this time.
-constexpr auto kMostRestInFlush = std::chrono::milliseconds(250);
-constexpr auto kMostRestInCompaction = std::chrono::seconds(2);
+// The pools belong to the process. A burst of mail may fill a write buffer in a quarter second.
+constinit Pace flushing(std::chrono::milliseconds(250));
+constinit Pace compacting(std::chrono::seconds(2));
 
-Pace& pace() {
-  thread_local Pace own;
-  return own;
+struct Job {
+  Pace* pace = nullptr;
+  Pace::Instant stint_began{};
+};
+thread_local Job current_job;
+
+void begin_job(Pace& pace) {
+  Courtesy::give_way();
+  current_job = {&pace, steady_clock::now()};
+  pace.begin_job(current_job.stint_began);
+}
+
+void end_job(Pace& pace) {
+  current_job = {};
+  pace.end_job(steady_clock::now());
 }
 
 }  // namespace
@@ -32,25 +44,28 @@ void Courtesy::give_way() {
   setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kNiceness);
 }
 
-void Courtesy::rest_if_due() { std::this_thread::sleep_for(pace().take_rest(steady_clock::now())); }
+void Courtesy::rest_if_due() {
+  const Pace::Instant now = steady_clock::now();
+  if (current_job.pace == nullptr || now - current_job.stint_began < Pace::kStint) return;
+  std::this_thread::sleep_for(current_job.pace->take_rest(now));
+  current_job.stint_began = steady_clock::now();
+}
 
 void Courtesy::OnFlushBegin(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*job*/) {
-  give_way();
-  pace().begin_job(steady_clock::now(), kMostRestInFlush);
+  begin_job(flushing);
 }
 
 void Courtesy::OnFlushCompleted(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*job*/) {
-  pace().end_job(steady_clock::now());
+  end_job(flushing);
 }
 
 void Courtesy::OnCompactionBegin(rocksdb::DB* /*db*/, const rocksdb::CompactionJobInfo& /*job*/) {
-  give_way();
-  pace().begin_job(steady_clock::now(), kMostRestInCompaction);
+  begin_job(compacting);
 }
 
 void Courtesy::OnCompactionCompleted(rocksdb::DB* /*db*/,
                                      const rocksdb::CompactionJobInfo& /*job*/) {
-  pace().end_job(steady_clock::now());
+  end_job(compacting);
 }
 
 }  // namespace smgate::gateway::rocks

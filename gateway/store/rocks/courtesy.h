@@ -13,7 +13,7 @@ class Courtesy final : public rocksdb::EventListener {
  public:
   /// Lowers the calling thread's priority.
   static void give_way();
-  /// For a flush or a compaction to call often, with no lock held. It does nothing outside one.
+  /// For a flush or a compaction to call often. It does nothing outside one.
   static void rest_if_due();
 
  private:

@@ -93,7 +93,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_families(
   rocksdb::ColumnFamilyOptions small;
   small.compression = rocksdb::kNoCompression;  // Ciphertext and hashes do not compress.
   small.level_compaction_dynamic_level_bytes = true;
-  // A family has two write buffers at most, so together they take up to two thirds of the cache.
+  // A family has two write buffers at most, so together they take up to 14/24 of the cache.
   small.write_buffer_size = std::min(options.cache_bytes / 24, kMostBufferBytes);
   small.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
 
@@ -102,6 +102,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_families(
   rocksdb::ColumnFamilyOptions ids = tune_for_ids(small, table, id_block_bytes(options));
   if (!options.read_only) ids.memtable_factory = std::make_shared<UnsortedBuffer>();
   ids.compaction_filter = expired_ids;
+  small.write_buffer_size /= 2;  // What is left takes few writes.
 
   return {{rocksdb::kDefaultColumnFamilyName, small},
           {"log", tune_for_log(bundles)},

@@ -2,44 +2,51 @@
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
 
 namespace smgate::gateway::rocks {
 
-/// Cuts a background thread's jobs into short stints with rests between. The rests are earned by
-/// being idle between jobs, so a thread that has a queue of them gets none. Not thread-safe.
+/// How much a pool's threads may rest within their jobs. Rest is earned while the whole pool is
+/// idle, so one that has a queue of jobs gets none. Thread-safe.
 class Pace {
  public:
   using Instant = std::chrono::steady_clock::time_point;
   using Duration = Instant::duration;
 
-  void begin_job(Instant now, Duration most_rest) {
-    earned_ = std::min(earned_ + (now - since_) / kIdlePerRest, most_rest);
-    since_ = now;
-    is_in_job_ = true;
+  /// A job may rest after each stint of this much work.
+  static constexpr Duration kStint = std::chrono::microseconds(500);
+
+  constexpr explicit Pace(Duration most_saved) : most_saved_(most_saved) {}
+
+  void begin_job(Instant now) {
+    const std::scoped_lock lock(mutex_);
+    if (now > busy_until_) {
+      saved_ = std::min(saved_ + (now - busy_until_) / kIdlePerRest, most_saved_);
+      busy_until_ = now;
+    }
   }
 
-  void end_job(Instant now) {
-    since_ = now;
-    is_in_job_ = false;
-  }
-
-  /// How long to rest now. Often zero.
   Duration take_rest(Instant now) {
-    if (!is_in_job_ || now - since_ < kStint) return {};
-    const Duration rest = std::min(kRest, earned_);
-    earned_ -= rest;
-    since_ = now + rest;
+    const std::scoped_lock lock(mutex_);
+    const Duration rest = std::min(kRest, saved_);
+    saved_ -= rest;
+    busy_until_ = std::max(busy_until_, now + rest);
     return rest;
   }
 
- private:
-  static constexpr Duration kStint = std::chrono::microseconds(500);
-  static constexpr Duration kRest = std::chrono::milliseconds(2);
-  static constexpr int kIdlePerRest = 4;
+  void end_job(Instant now) {
+    const std::scoped_lock lock(mutex_);
+    busy_until_ = std::max(busy_until_, now);
+  }
 
-  Instant since_{};  ///< The last change between work and rest.
-  Duration earned_{};
-  bool is_in_job_ = false;
+ private:
+  static constexpr Duration kRest = 4 * kStint;
+  static constexpr int kIdlePerRest = 2;
+
+  const Duration most_saved_;
+  std::mutex mutex_;
+  Instant busy_until_{};
+  Duration saved_{};
 };
 
 }  // namespace smgate::gateway::rocks

@@ -26,7 +26,8 @@ class UnsortedBuffer final : public rocksdb::VectorRepFactory {
   class Order final : public rocksdb::MemTableRep::KeyComparator {
    public:
     int operator()(const char* a, const char* b) const override {
-      // The sort is half of a flush, and this is the only place in it to rest.
+      // The sort is half of a flush, and this is the only place in it to rest. It holds the
+      // buffer's lock meanwhile, which only salvage and the sieve's scan may be waiting for.
       thread_local uint32_t comparisons = 0;
       if (++comparisons % 4096 == 0) Courtesy::rest_if_due();
       return compare(key(a), key(b));

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <fstream>
+#include <thread>
 
 #include "base/file.h"
 #include "gateway/store/rocks/courtesy.h"
@@ -55,56 +56,57 @@ using namespace std::chrono_literals;
 
 class PaceTest : public testing::Test {
  protected:
-  /// The time that it rests in a job of this much work.
+  /// The time that a job of this much work rests.
   Pace::Duration rest_in_job(Pace::Duration work) {
-    Pace::Duration rested{};
-    pace.begin_job(now, 250ms);
-    for (; work > 0s; work -= 100us) {
-      now += 100us;
-      const Pace::Duration rest = pace.take_rest(now);
-      EXPECT_LE(rest, 2ms);
-      now += rest;
-      rested += rest;
+    const Pace::Instant start = now;
+    pace.begin_job(now);
+    for (Pace::Duration done{}; done < work; done += Pace::kStint) {
+      now += Pace::kStint;
+      now += pace.take_rest(now);
     }
     pace.end_job(now);
-    return rested;
+    return now - start - work;
   }
 
-  Pace pace;
+  Pace pace{250ms};
   Pace::Instant now{1h};
 };
 
-TEST_F(PaceTest, AThreadWithTimeToSpareWorksAFifthOfTheTime) { EXPECT_EQ(rest_in_job(10ms), 40ms); }
+TEST_F(PaceTest, AJobWithTimeToSpareWorksAFifthOfTheTime) { EXPECT_EQ(rest_in_job(10ms), 40ms); }
 
-TEST_F(PaceTest, ALongJobRestsNoMoreThanItsLimitHoweverIdleTheThreadWas) {
+TEST_F(PaceTest, ALongJobRestsNoMoreThanTheLimitHoweverIdleThePoolWas) {
   EXPECT_EQ(rest_in_job(1s), 250ms);
 }
 
-TEST_F(PaceTest, AQueueOfJobsGetsNoRestAndAGapEarnsAQuarterOfItself) {
+TEST_F(PaceTest, AQueueOfJobsGetsNoRestAndAGapEarnsHalfOfItself) {
   rest_in_job(1s);
   EXPECT_EQ(rest_in_job(1s), 0s);
   now += 100ms;
-  EXPECT_EQ(rest_in_job(1s), 25ms);
+  EXPECT_EQ(rest_in_job(1s), 50ms);
 }
 
-TEST_F(PaceTest, ThereIsNoRestOutsideAJob) {
+TEST_F(PaceTest, AJobEarnsNothingForTheTimeInWhichAnotherWorked) {
+  rest_in_job(1s);
+  pace.begin_job(now);
+  now += 1s;
   EXPECT_EQ(pace.take_rest(now), 0s);
-  rest_in_job(1ms);
-  EXPECT_EQ(pace.take_rest(now + 1s), 0s);
+  EXPECT_EQ(rest_in_job(1s), 0s);
 }
 
-/// Notes the largest write to a table.
 class TableWrites final : public rocksdb::EventListener {
  public:
   bool ShouldBeNotifiedOnFileIO() override { return true; }
   void OnFileWriteFinish(const rocksdb::FileOperationInfo& write) override {
-    if (write.path.ends_with(".sst")) largest = std::max<size_t>(largest, write.length);
+    if (!write.path.ends_with(".sst")) return;
+    largest = std::max<size_t>(largest, write.length);
+    if (write.duration >= 2ms) ++rested;
   }
 
   std::atomic<size_t> largest = 0;
+  std::atomic<int> rested = 0;
 };
 
-TEST(GentleWriting, ATableGoesOutInSmallPiecesAndReadsBackWhole) {
+TEST(GentleWriting, ATableGoesOutInSmallPiecesWithRestsAndReadsBackWhole) {
   const test::ScratchDir scratch;
   const auto env =
       rocksdb::NewCompositeEnv(std::make_shared<GentleFiles>(rocksdb::FileSystem::Default()));
@@ -118,11 +120,12 @@ TEST(GentleWriting, ATableGoesOutInSmallPiecesAndReadsBackWhole) {
   const std::unique_ptr<rocksdb::DB> db(opened);
 
   const Bytes value = random_bytes(8000);
-  for (int i = 0; i < 500; ++i) ASSERT_TRUE(db->Put({}, std::to_string(i), value).ok());
+  for (int i = 0; i < 3000; ++i) ASSERT_TRUE(db->Put({}, std::to_string(i), value).ok());
+  std::this_thread::sleep_for(100ms);  // Earns the rests, whichever test flushed before.
   ASSERT_TRUE(db->Flush({}).ok());
-  EXPECT_GT(writes->largest, 0U);
+  EXPECT_GE(writes->rested, 5);
   EXPECT_LE(writes->largest, 64U << 10);
-  for (int i = 0; i < 500; ++i) {
+  for (int i = 0; i < 3000; ++i) {
     Bytes read;
     ASSERT_TRUE(db->Get({}, std::to_string(i), &read).ok());
     ASSERT_TRUE(read == value);

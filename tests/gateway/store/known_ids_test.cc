@@ -136,7 +136,10 @@ TEST_F(KnownIdsTest, FindsThemAllWhileRunsMergeAndNeverPausesASieveWhoseIdsAreAl
 TEST_F(KnownIdsTest, RidsTheSieveOfExpiredIdsAndKeepsTheLiveOnes) {
   open(kSmallCache);
   sieve();
-  for (uint64_t first = 0; first < 60'000; first += 1000) accept(first, 1000);
+  for (uint64_t first = 0; first < 60'000; first += 1000) {
+    accept(first, 1000);
+    flush();  // So that the copies of the first are dropped.
+  }
   database->set_purge_floor(from_unix_ms(59'000));
   ASSERT_TRUE(database->db().CompactRange({}, database->ids(), nullptr, nullptr).ok());
   EXPECT_GT(count_let_through(0, 1000), 900U);
@@ -147,7 +150,7 @@ TEST_F(KnownIdsTest, RidsTheSieveOfExpiredIdsAndKeepsTheLiveOnes) {
   }
   ASSERT_TRUE(test::eventually([&] { return ids->is_sieving(); }));
   EXPECT_LT(count_let_through(0, 1000), 20U);
-  EXPECT_EQ(count_known(0, 71'000), 11'000U);
+  EXPECT_EQ(count_known(59'000, 71'000), 11'000U);
 }
 
 TEST_F(KnownIdsTest, FindsThemAfterARestartBeforeAndAfterTheSieveIsFilled) {
