@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <functional>
 #include <map>
 #include <set>
-#include <span>
 
 #include "base/file.h"
 #include "formats/text.h"
@@ -23,49 +21,25 @@ namespace fs = std::filesystem;
 using Reader = std::function<Status(const toml::node&)>;
 using Section = std::map<std::string_view, Reader>;
 
-struct Unit {
-  std::string_view name;
-  uint64_t factor;
-};
-constexpr std::array kByteUnits{Unit{"B", 1}, Unit{"KiB", kKiB}, Unit{"MiB", kMiB},
-                                Unit{"GiB", kGiB}, Unit{"TiB", 1024 * kGiB}};
-constexpr std::array kTimeUnits{Unit{"s", 1}, Unit{"m", 60}, Unit{"h", 3600}, Unit{"d", 86'400}};
 constexpr uint64_t kDay = kTimeUnits.back().factor;
-constexpr uint64_t kHuge = 1024 * kByteUnits.back().factor;
+constexpr uint64_t kHuge = 1024 * kTiB;
 
 /// A whole number, or text that is a whole number and one of the units.
-std::optional<uint64_t> quantity_of(const toml::node& node, std::span<const Unit> units) {
+std::optional<uint64_t> quantity_of(const toml::node& node, Units units) {
   if (const auto number = node.value_exact<int64_t>()) {
     return *number < 0 ? std::nullopt : std::optional<uint64_t>(*number);
   }
-  const std::string_view text = node.value_or(std::string_view());
-  uint64_t number = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  std::string_view name = text.substr(static_cast<size_t>(stop - text.data()));
-  if (name.starts_with(' ')) name.remove_prefix(1);
-  const auto unit = std::ranges::find(units, name, &Unit::name);
-  if (unit == units.end() || number > UINT64_MAX / unit->factor) return std::nullopt;
-  return number * unit->factor;
-}
-
-std::string spell(uint64_t value, std::span<const Unit> units) {
-  const Unit* best = nullptr;
-  for (const Unit& unit : units) {
-    if (value != 0 && value % unit.factor == 0) best = &unit;
-  }
-  if (best == nullptr) return std::to_string(value);
-  return "\"" + std::to_string(value / best->factor) + " " + std::string(best->name) + "\"";
+  const Result<uint64_t> value = parse_quantity(node.value_or(std::string_view()), units);
+  return value ? std::optional(*value) : std::nullopt;
 }
 
 template <class T>
-Reader quantity(T& target, uint64_t low, uint64_t high, std::span<const Unit> units,
-                std::string_view kind) {
+Reader quantity(T& target, uint64_t low, uint64_t high, Units units, std::string_view kind) {
   return [=, &target](const toml::node& node) -> Status {
     const std::optional<uint64_t> value = quantity_of(node, units);
     if (!value || *value < low || *value > high) {
-      return kBadConfig("must be " + std::string(kind) + " from " + spell(low, units) + " to " +
-                        spell(high, units) + ".");
+      return kBadConfig("must be " + std::string(kind) + " from " + spell_as_toml(low, units) +
+                        " to " + spell_as_toml(high, units) + ".");
     }
     target = T(*value);
     return {};
@@ -73,7 +47,7 @@ Reader quantity(T& target, uint64_t low, uint64_t high, std::span<const Unit> un
 }
 
 Reader count(uint64_t& target, uint64_t low, uint64_t high) {
-  return quantity(target, low, high, {}, "a whole number");
+  return quantity(target, low, high, kNoUnits, "a whole number");
 }
 
 Reader size(uint64_t& target, uint64_t low, uint64_t high) {

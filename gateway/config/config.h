@@ -8,16 +8,13 @@
 
 #include "base/result.h"
 #include "engine/integrity.h"
+#include "gateway/config/units.h"
 #include "gateway/telemetry/log.h"
 
 namespace smgate::gateway {
 
 inline constexpr Reason kBadConfig{Code::kInvalidArgument, "BAD_CONFIG"};
 inline constexpr Reason kCannotListen{Code::kFailedPrecondition, "CANNOT_LISTEN"};
-
-inline constexpr uint64_t kKiB = 1024;
-inline constexpr uint64_t kMiB = 1024 * kKiB;
-inline constexpr uint64_t kGiB = 1024 * kMiB;
 
 /// HOST:PORT, with an IPv6 host in brackets.
 struct Endpoint {

@@ -20,6 +20,7 @@ struct Tunable {
   uint64_t step = 1;
   bool zero_is_automatic = false;
 
+  constexpr Units units() const { return unit == Unit::kBytes ? Units(kByteUnits) : kNoUnits; }
   constexpr bool allows(uint64_t value) const {
     return value >= low && value <= high && value % step == 0;
   }

@@ -43,12 +43,7 @@ Status check_value(size_t index, uint64_t value) {
 }
 
 std::string spell(size_t index, uint64_t value) {
-  if (kTunables[index].unit == Tunable::Unit::kBytes && value != 0) {
-    if (value % kGiB == 0) return std::to_string(value / kGiB) + " GiB";
-    if (value % kMiB == 0) return std::to_string(value / kMiB) + " MiB";
-    if (value % kKiB == 0) return std::to_string(value / kKiB) + " KiB";
-  }
-  return std::to_string(value);
+  return spell_quantity(value, kTunables[index].units());
 }
 
 std::string to_toml(const Values& values) {
@@ -59,9 +54,8 @@ std::string to_toml(const Values& values) {
     const std::string_view section = key.substr(0, key.find('.'));
     if (section != last_section) toml += (i == 0 ? "[" : "\n[") + std::string(section) + "]\n";
     last_section = section;
-    const std::string value = spell(i, values[i]);
     toml += std::string(key.substr(section.size() + 1)) + " = " +
-            (value.ends_with('B') ? '"' + value + '"' : value) + "\n";
+            spell_as_toml(values[i], kTunables[i].units()) + "\n";
   }
   return toml;
 }

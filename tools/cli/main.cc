@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 
 #include "base/release.h"
 #include "tools/cli/account_command_line.h"

@@ -5,9 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <functional>
-#include <map>
 
-#include "base/result.h"
+#include "base/reasons.h"
+#include "gateway/config/units.h"
 
 namespace smgate::tools {
 
@@ -33,38 +33,26 @@ inline CLI::Validator between(int64_t least, int64_t most) {
   return {check, ""};
 }
 
-/// Multiplies out a whole number and its unit. Zero needs no unit. `examples` are for the error.
-inline CLI::Validator with_unit(const std::map<std::string, uint64_t>& units, uint64_t most,
-                                const std::string& examples) {
+/// Multiplies out a whole number and its unit. `examples` are for the error.
+inline CLI::Validator with_unit(gateway::Units units, uint64_t most, const std::string& examples) {
   const auto convert = [=](std::string& text) -> std::string {
-    uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (text == "0") return {};
-    const auto unit = units.find(*end == ' ' ? end + 1 : end);
-    if (error == std::errc::invalid_argument || unit == units.end()) {
-      return "\"" + text + "\" is not like " + examples;
+    const Result<uint64_t> value = gateway::parse_quantity(text, units, most);
+    if (!value) {
+      const bool is_too_large = value.error().is(reason::kTooLarge);
+      return "\"" + text + (is_too_large ? "\" is too large" : "\" is not like " + examples);
     }
-    if (error != std::errc() || number > most / unit->second)
-      return "\"" + text + "\" is too large";
-    text = std::to_string(number * unit->second);
+    text = std::to_string(*value);
     return {};
   };
   return {convert, ""};
 }
 
 inline CLI::Validator as_bytes() {
-  return with_unit({{"", 1},
-                    {"B", 1},
-                    {"KiB", 1 << 10},
-                    {"MiB", 1 << 20},
-                    {"GiB", 1 << 30},
-                    {"TiB", uint64_t{1} << 40}},
-                   INT64_MAX, "4096, 512KiB, 10MiB, 8GiB or 1TiB");
+  return with_unit(gateway::kByteUnits, INT64_MAX, "4096, 512KiB, 10MiB, 8GiB or 1TiB");
 }
 
 inline CLI::Validator as_seconds() {
-  return with_unit({{"s", 1}, {"m", 60}, {"h", 3'600}, {"d", 86'400}}, UINT32_MAX,
-                   "90s, 15m, 12h or 30d");
+  return with_unit(gateway::kTimeUnits, UINT32_MAX, "90s, 15m, 12h or 30d");
 }
 
 template <class Target>

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "gateway/config/units.h"
 #include "sdk/cpp/credential.h"
 #include "tools/cli/access.h"
 #include "tools/io/output.h"
@@ -27,29 +28,18 @@ v1::TenantLimits limits_in(const TenantSettings& settings) {
   return limits;
 }
 
-using Units = std::initializer_list<std::pair<uint64_t, const char*>>;
-
-/// In the first unit that divides it.
-std::string in_units(uint64_t number, Units units) {
-  const auto* unit =
-      std::ranges::find_if(units, [&](const auto& one) { return number % one.first == 0; });
-  return std::to_string(number / unit->first) + unit->second;
-}
-
 /// Spelt as the options that set them.
 std::string spelling_of(const v1::TenantLimits& limits) {
-  const Units plain{{1, ""}};
-  const Units bytes{{1 << 30, "GiB"}, {1 << 20, "MiB"}, {1 << 10, "KiB"}, {1, ""}};
-  const Units seconds{{86'400, "d"}, {3'600, "h"}, {60, "m"}, {1, "s"}};
+  using gateway::kByteUnits, gateway::kNoUnits, gateway::kTimeUnits;
   std::vector<std::string> own;
-  const auto add = [&](const std::string& name, uint64_t value, Units units) {
-    if (value != 0) own.push_back(name + "=" + in_units(value, units));
+  const auto add = [&](const std::string& name, uint64_t value, gateway::Units units) {
+    if (value != 0) own.push_back(name + "=" + gateway::spell_quantity(value, units, ""));
   };
-  add("messages-per-second", limits.messages_per_second(), plain);
-  add("bytes-per-second", limits.bytes_per_second(), bytes);
-  add("max-stored-bytes", limits.max_stored_bytes(), bytes);
-  add("max-mailbox-depth", limits.max_mailbox_depth(), plain);
-  add("retention", limits.retention_seconds(), seconds);
+  add("messages-per-second", limits.messages_per_second(), kNoUnits);
+  add("bytes-per-second", limits.bytes_per_second(), kByteUnits);
+  add("max-stored-bytes", limits.max_stored_bytes(), kByteUnits);
+  add("max-mailbox-depth", limits.max_mailbox_depth(), kNoUnits);
+  add("retention", limits.retention_seconds(), kTimeUnits);
   return own.empty() ? "-" : fmt::to_string(fmt::join(own, " "));
 }
 

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "gateway/config/units.h"
 #include "smgate/v1/tuning.pb.h"
 #include "tools/cli/access.h"
 #include "tools/cli/stand_in.h"
@@ -23,7 +24,8 @@ constexpr Reason kTuneStopped{Code::kAborted, "TUNE_STOPPED"};
 
 Result<v1::TrafficMix::Size> parse_mix_size(std::string_view text) {
   const size_t colon = std::min(text.find(':'), text.size());
-  const std::optional<uint64_t> bytes = parse_size(text.substr(0, colon));
+  const Result<uint64_t> bytes =
+      gateway::parse_quantity(text.substr(0, colon), gateway::kByteUnits, UINT32_MAX);
   double share = 1;
   bool has_share = true;
   if (colon < text.size()) {
@@ -31,7 +33,7 @@ Result<v1::TrafficMix::Size> parse_mix_size(std::string_view text) {
     const auto read = std::from_chars(text.data() + colon + 1, end, share);
     has_share = read.ec == std::errc() && read.ptr == end;
   }
-  if (!bytes || *bytes > UINT32_MAX || !has_share) {
+  if (!bytes || !has_share) {
     return reason::kBadRequest(fmt::format("--size \"{}\" is not like 200, 4KiB or 4KiB:9.", text));
   }
   v1::TrafficMix::Size size;

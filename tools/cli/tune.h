@@ -33,8 +33,6 @@ Status reset_settings(const TuneArguments& arguments);
 Status list_setting_changes(const TuneArguments& arguments);
 Status undo_setting_change(const TuneArguments& arguments);
 
-/// A whole number, perhaps with B, KiB, MiB, GiB or TiB.
-std::optional<uint64_t> parse_size(std::string_view text);
 /// As the file would have it. Any key will do, since the gateway may be a later release.
 std::string spell_setting(const std::string& key, uint64_t value);
 

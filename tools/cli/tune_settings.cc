@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "gateway/tuning/values.h"
 #include "smgate/v1/tuning.pb.h"
 #include "tools/cli/access.h"
@@ -34,8 +32,7 @@ Result<uint64_t> parse_setting(const std::string& key, const std::string& text) 
   const gateway::Tunable& setting = gateway::kTunables[index];
   if (text == "auto" && setting.zero_is_automatic) return uint64_t{0};
   const bool is_size = setting.unit == gateway::Tunable::Unit::kBytes;
-  const std::optional<uint64_t> value = parse_size(text);
-  if (value && (is_size || !text.ends_with('B'))) return *value;
+  if (Result<uint64_t> value = gateway::parse_quantity(text, setting.units())) return value;
   return reason::kBadSetting(
       fmt::format("{} must be {}, not \"{}\".", key,
                   is_size ? "a size such as 65536, 512KiB or 8MiB" : "a whole number", text));
@@ -75,21 +72,6 @@ Status make_change(const TuneArguments& arguments, const google::protobuf::Messa
 }
 
 }  // namespace
-
-std::optional<uint64_t> parse_size(std::string_view text) {
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc()) return std::nullopt;
-  std::string_view unit = text.substr(static_cast<size_t>(end - text.data()));
-  if (unit.empty()) return number;
-  if (unit.starts_with(' ')) unit.remove_prefix(1);
-  uint64_t factor = 1;
-  for (const std::string_view name : {"B", "KiB", "MiB", "GiB", "TiB"}) {
-    if (unit == name && number <= UINT64_MAX / factor) return number * factor;
-    factor *= 1024;
-  }
-  return std::nullopt;
-}
 
 std::string spell_setting(const std::string& key, uint64_t value) {
   const Result<size_t> index = gateway::tune::index_of(key);

@@ -103,7 +103,7 @@ TEST_F(ConfigFile, EveryMistakeNamesItsLineAndCause) {
       {"[engine]\nworkers = 1.5", "must be a whole number"},
       {"[engine]\nworkers = true", "must be a whole number"},
       {"[engine]\ngpu = \"on\"", R"(must be "auto", "off" or "required")"},
-      {"[limits]\nmax_body_bytes = \"65 MiB\"", R"(from "1 B" to "64 MiB")"},
+      {"[limits]\nmax_body_bytes = \"65 MiB\"", R"(from 1 to "64 MiB")"},
       {"[limits]\nmax_body_bytes = \"3 MB\"", "must be a size in B, KiB"},
       {"[limits]\nmax_stored_bytes = \"16777217 TiB\"", "must be a size"},
       {"[limits]\nretention = \"a week\"", "must be a time"},
