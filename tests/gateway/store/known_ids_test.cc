@@ -56,6 +56,7 @@ class KnownIdsTest : public testing::Test {
 
   void accept(uint64_t first, size_t count, int64_t later_ms = 0) {
     std::vector<Submission> submissions;
+    submissions.reserve(count);
     for (size_t i = 0; i < count; ++i) {
       submissions.push_back({std::make_shared<Letter>(Letter{id_of(first + i)})});
     }
