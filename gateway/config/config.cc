@@ -29,7 +29,9 @@ std::optional<uint64_t> quantity_of(const toml::node& node, Units units) {
   if (const auto number = node.value_exact<int64_t>()) {
     return *number < 0 ? std::nullopt : std::optional<uint64_t>(*number);
   }
-  const Result<uint64_t> value = parse_quantity(node.value_or(std::string_view()), units);
+  const std::string_view text = node.value_or(std::string_view());
+  if (text.find_first_not_of("0123456789") == text.npos) return std::nullopt;
+  const Result<uint64_t> value = parse_quantity(text, units);
   return value ? std::optional(*value) : std::nullopt;
 }
 
@@ -51,7 +53,8 @@ Reader count(uint64_t& target, uint64_t low, uint64_t high) {
 }
 
 Reader size(uint64_t& target, uint64_t low, uint64_t high) {
-  return quantity(target, low, high, kByteUnits, "a size in B, KiB, MiB, GiB or TiB,");
+  const Units named = Units(kByteUnits).subspan(1);
+  return quantity(target, low, high, named, "a size in B, KiB, MiB, GiB or TiB,");
 }
 
 Reader duration(std::chrono::seconds& target, uint64_t low, uint64_t high) {
