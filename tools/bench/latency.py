@@ -59,7 +59,7 @@ def _row(name: str, runs: list[Load], judging: str = "", limit: float = 0) -> li
 def _at_half_of_peak() -> Load:
     """Finds the peak anew, since the machine's speed may have changed."""
     rate = round(load()["envelopes_per_second"] / 2)
-    return {**load(f"--rate={rate}", f"--messages={rate * PACED_SECONDS}"), "rate": rate}
+    return load(f"--rate={rate}", f"--messages={rate * PACED_SECONDS}")
 
 
 def latency(rounds: int) -> None:

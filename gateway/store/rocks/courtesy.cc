@@ -11,27 +11,25 @@
 namespace smgate::gateway::rocks {
 namespace {
 
-using std::chrono::steady_clock;
-
 // The pools belong to the process. A burst of mail may fill a write buffer in a quarter second.
 constinit Pace flushing(std::chrono::milliseconds(250));
 constinit Pace compacting(std::chrono::seconds(2));
 
 struct Job {
   Pace* pace = nullptr;
-  Pace::Instant stint_began{};
+  Instant stint_began{};
 };
 thread_local Job current_job;
 
 void begin_job(Pace& pace) {
   Courtesy::give_way();
-  current_job = {&pace, steady_clock::now()};
+  current_job = {&pace, instant_now()};
   pace.begin_job(current_job.stint_began);
 }
 
 void end_job(Pace& pace) {
   current_job = {};
-  pace.end_job(steady_clock::now());
+  pace.end_job(instant_now());
 }
 
 }  // namespace
@@ -45,10 +43,10 @@ void Courtesy::give_way() {
 }
 
 void Courtesy::rest_if_due() {
-  const Pace::Instant now = steady_clock::now();
+  const Instant now = instant_now();
   if (current_job.pace == nullptr || now - current_job.stint_began < Pace::kStint) return;
   std::this_thread::sleep_for(current_job.pace->take_rest(now));
-  current_job.stint_began = steady_clock::now();
+  current_job.stint_began = instant_now();
 }
 
 void Courtesy::OnFlushBegin(rocksdb::DB* /*db*/, const rocksdb::FlushJobInfo& /*job*/) {

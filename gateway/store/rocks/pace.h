@@ -4,13 +4,14 @@
 #include <chrono>
 #include <mutex>
 
+#include "base/instant.h"
+
 namespace smgate::gateway::rocks {
 
 /// How much a pool's threads may rest within their jobs. Rest is earned while the whole pool is
 /// idle, so one that has a queue of jobs gets none. Thread-safe.
 class Pace {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
   using Duration = Instant::duration;
 
   /// A job may rest after each stint of this much work.

@@ -58,7 +58,7 @@ class PaceTest : public testing::Test {
  protected:
   /// The time that a job of this much work rests.
   Pace::Duration rest_in_job(Pace::Duration work) {
-    const Pace::Instant start = now;
+    const Instant start = now;
     pace.begin_job(now);
     for (Pace::Duration done{}; done < work; done += Pace::kStint) {
       now += Pace::kStint;
@@ -69,7 +69,7 @@ class PaceTest : public testing::Test {
   }
 
   Pace pace{250ms};
-  Pace::Instant now{1h};
+  Instant now{1h};
 };
 
 TEST_F(PaceTest, AJobWithTimeToSpareWorksAFifthOfTheTime) { EXPECT_EQ(rest_in_job(10ms), 40ms); }
