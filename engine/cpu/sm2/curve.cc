@@ -14,6 +14,14 @@ constexpr size_t kFewestForWideBase = 32;
 /// How many fresh tables share an inversion. More would push them out of the cache.
 constexpr size_t kFreshTablesAtOnce = 32;
 
+bool has_ifma(Features features) { return has_all(features, kAvx2 | kAvx512 | kIfma); }
+
+/// A table fills few of IFMA's lanes as it is built, so there it costs more uses than elsewhere.
+KeyTables::Cost cost_of_key_table(Features features) {
+  return {.bytes = kKeyShape.size() * sizeof(TableEntry),
+          .uses = has_ifma(features) ? KeyTables::kUsesToQualify : 4};
+}
+
 std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
   std::vector<Multiplication*> pointers(items.size());
   for (size_t i = 0; i < items.size(); ++i) pointers[i] = &items[i];
@@ -22,14 +30,14 @@ std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
 
 }  // namespace
 
-Curve::Curve([[maybe_unused]] Features features, size_t key_table_bytes)
+Curve::Curve(Features features, size_t key_table_bytes)
     : name_("portable"),
       scalar_(&kPortableKernels),
-      key_tables_(key_table_bytes, kKeyShape.size() * sizeof(TableEntry),
+      key_tables_(key_table_bytes, cost_of_key_table(features),
                   [this](const Point& key) { return build_table(key, kKeyShape); }) {
 #if defined(__x86_64__)
   if (has_all(features, kAvx2)) scalar_ = &kMulxKernels;
-  if (has_all(features, kAvx2 | kAvx512 | kIfma)) {
+  if (has_ifma(features)) {
     name_ = "AVX-512 IFMA";
     tiers_ = {{&kIfmaPairKernels, 9}, {&kIfmaKernels, 2}};
   } else if (has_all(features, kAvx2)) {

@@ -35,11 +35,11 @@ size_t KeyTables::Hash::operator()(const Point& key) const noexcept {
   return hash;
 }
 
-KeyTables::KeyTables(size_t memory_bytes, size_t table_bytes, Build build)
-    : table_bytes_(table_bytes),
+KeyTables::KeyTables(size_t memory_bytes, Cost cost, Build build)
+    : cost_(cost),
       build_(std::move(build)),
       hash_{{random_u64(), random_u64(), random_u64(), random_u64()}},
-      capacity_(tables_in(memory_bytes, table_bytes)),
+      capacity_(tables_in(memory_bytes, cost.bytes)),
       residents_(0, hash_),
       sketch_(2 * capacity_),
       budget_(capacity_ * kMissesPerBuild) {}
@@ -50,7 +50,7 @@ size_t KeyTables::size() {
 }
 
 void KeyTables::resize(size_t memory_bytes) {
-  const size_t capacity = tables_in(memory_bytes, table_bytes_);
+  const size_t capacity = tables_in(memory_bytes, cost_.bytes);
   if (capacity == capacity_) return;
   std::vector<Bucket> sketch(2 * capacity);
   const std::scoped_lock lock(mutex_);
@@ -121,7 +121,7 @@ std::vector<KeyTables::Lease> KeyTables::find(std::span<const Multiplication> it
       }
       ++budget_;
       Candidate* candidate = count_miss(key);
-      if (candidate == nullptr || candidate->uses < kUsesToQualify) continue;
+      if (candidate == nullptr || candidate->uses < uses_needed()) continue;
       if (budget_ < kMissesPerBuild || due.size() == kBuildsPerCall) continue;
       candidate->uses = 0;
       if (!take_place_for(key)) continue;

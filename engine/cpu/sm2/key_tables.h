@@ -15,14 +15,15 @@ namespace smgate::engine::cpu::sm2 {
 /// Tables for the public keys in most frequent use, within a memory limit. Thread-safe.
 ///
 /// Three rules keep it from costing more than it saves:
-/// - A key gets a table only after `kUsesToQualify` uses, close enough together that other keys
-///   did not crowd it out of a small sketch in between.
+/// - A key gets a table only after several uses, close enough together that other keys did not
+///   crowd it out of a small sketch in between.
 /// - A table is evicted only once its own use has died away.
 /// - Building is paid for from a budget, which starts with enough to fill the memory once. After
 ///   that, hits earn back less than they saved, and misses earn just enough to escape from a set of
 ///   tables that has gone stale.
 class KeyTables {
  public:
+  /// What a key needs once the memory is full. With fewer, keys would evict each other.
   static constexpr int kUsesToQualify = 16;
   /// On the fastest kernels a build takes as long as 12 uses without a table, which 21 hits in
   /// verification or 47 in encryption win back.
@@ -39,8 +40,15 @@ class KeyTables {
   using Lease = std::shared_ptr<const Table>;
   using Build = std::function<std::vector<TableEntry>(const Point&)>;
 
-  /// `table_bytes` is the size of what `build` returns.
-  KeyTables(size_t memory_bytes, size_t table_bytes, Build build);
+  /// What it takes to build a table.
+  struct Cost {
+    size_t bytes;
+    /// About so many hits win back the time. While there is room, so many uses qualify a key. It is
+    /// `kUsesToQualify` at most.
+    int uses;
+  };
+
+  KeyTables(size_t memory_bytes, Cost cost, Build build);
 
   size_t capacity() const { return capacity_; }
   /// The tables that it holds.
@@ -72,9 +80,10 @@ class KeyTables {
   using Bucket = std::array<Candidate, 8>;
 
   Candidate* count_miss(const Point& key);
+  int uses_needed() const { return clock_.size() < capacity_ ? cost_.uses : kUsesToQualify; }
   bool take_place_for(const Point& key);
 
-  const size_t table_bytes_;
+  const Cost cost_;
   const Build build_;
   const Hash hash_;
 

@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "engine/cpu/features.h"
 #include "tests/engine/sm2/fixture.h"
 
 namespace smgate::test {
@@ -11,8 +12,9 @@ namespace {
 using namespace engine;
 using namespace engine::cpu::sm2;
 
-/// Keys are numbers here, and a table is one entry that names its key.
-class Sm2KeyTables : public testing::Test {
+/// Keys are numbers here, and a table is one entry that names its key. The parameter is how many
+/// uses a table costs.
+class Sm2KeyTables : public testing::TestWithParam<int> {
  protected:
   static constexpr size_t kTableBytes = 20'000;
   static constexpr size_t kMemory = 64 * kTableBytes;
@@ -39,22 +41,24 @@ class Sm2KeyTables : public testing::Test {
   std::atomic<size_t> misses = 0;
   std::atomic<size_t> builds = 0;
   std::function<void()> while_building = [] {};
-  KeyTables tables{kMemory, kTableBytes, [this](const Point& key) {
+  KeyTables tables{kMemory, {kTableBytes, GetParam()}, [this](const Point& key) {
                      ++builds;
                      while_building();
                      return std::vector{TableEntry{key}};
                    }};
 };
+INSTANTIATE_TEST_SUITE_P(, Sm2KeyTables, testing::Values(4, KeyTables::kUsesToQualify),
+                         testing::PrintToStringParamName());
 
-TEST_F(Sm2KeyTables, AKeyGetsOneTableOnceItHasProvedFrequent) {
-  EXPECT_EQ(cycle(1, 1, KeyTables::kUsesToQualify - 1), 0);
+TEST_P(Sm2KeyTables, AKeyGetsOneTableOnceItHasProvedFrequent) {
+  EXPECT_EQ(cycle(1, 1, GetParam() - 1), 0);
   EXPECT_EQ(builds, 0);
   EXPECT_EQ(cycle(1, 1, 1), 1);
   EXPECT_EQ(cycle(1, 1, 100), 1);
   EXPECT_EQ(builds, 1);
 }
 
-TEST_F(Sm2KeyTables, AFrequentKeyIsFoundAmongManyRareOnes) {
+TEST_P(Sm2KeyTables, AFrequentKeyIsFoundAmongManyRareOnes) {
   for (uint64_t round = 1; round <= 100; ++round) {
     cycle(round * 1000, 100, 1);
     use(1);
@@ -63,13 +67,20 @@ TEST_F(Sm2KeyTables, AFrequentKeyIsFoundAmongManyRareOnes) {
   EXPECT_EQ(builds, 1);
 }
 
-TEST_F(Sm2KeyTables, MoreKeysThanFitDoNotEvictEachOther) {
+TEST_P(Sm2KeyTables, MoreKeysThanFitDoNotEvictEachOther) {
   EXPECT_LE(tables.capacity() * kTableBytes, kMemory);
   EXPECT_EQ(cycle(1, 2 * tables.capacity(), 200), tables.capacity());
   EXPECT_EQ(builds, tables.capacity());
 }
 
-TEST_F(Sm2KeyTables, NewKeysReplaceThoseThatFellOutOfUse) {
+TEST_P(Sm2KeyTables, KeysThatAreSeldomUsedEvictNone) {
+  ASSERT_EQ(cycle(1, tables.capacity(), 100), tables.capacity());
+  for (uint64_t key = 1000; key < 2000; ++key) cycle(key, 1, KeyTables::kUsesToQualify - 1);
+  EXPECT_EQ(cycle(1, tables.capacity(), 1), tables.capacity());
+  EXPECT_EQ(builds, tables.capacity());
+}
+
+TEST_P(Sm2KeyTables, NewKeysReplaceThoseThatFellOutOfUse) {
   ASSERT_EQ(cycle(1, tables.capacity(), 100), tables.capacity());
   const KeyTables::Lease held = use(1);
   EXPECT_EQ(cycle(1000, tables.capacity(), 300), tables.capacity());
@@ -78,21 +89,21 @@ TEST_F(Sm2KeyTables, NewKeysReplaceThoseThatFellOutOfUse) {
 }
 
 // The worst case: every key is dropped just as its table is built.
-TEST_F(Sm2KeyTables, ChurnCannotSpendMoreOnBuildingThanTheBudget) {
+TEST_P(Sm2KeyTables, ChurnCannotSpendMoreOnBuildingThanTheBudget) {
   for (uint64_t key = 1; key <= 3000; ++key) cycle(key, 1, KeyTables::kUsesToQualify);
   EXPECT_GT(builds, tables.capacity());
   EXPECT_LE(builds, tables.capacity() + misses / KeyTables::kMissesPerBuild +
                         hits / KeyTables::kHitsPerBuild + 1);
 }
 
-TEST_F(Sm2KeyTables, OneBatchBuildsOnlyAFewTables) {
+TEST_P(Sm2KeyTables, OneBatchBuildsOnlyAFewTables) {
   std::vector<Multiplication> items(40 * KeyTables::kUsesToQualify);
   for (size_t i = 0; i < items.size(); ++i) items[i].point.x[0] = i % 40;
   tables.find(items);
   EXPECT_EQ(builds, KeyTables::kBuildsPerCall);
 }
 
-TEST_F(Sm2KeyTables, NobodyWaitsForATableThatIsBeingBuilt) {
+TEST_P(Sm2KeyTables, NobodyWaitsForATableThatIsBeingBuilt) {
   while_building = [&] {
     EXPECT_FALSE(std::async(std::launch::async, [&] { return use(1); }).get());
   };
@@ -100,14 +111,29 @@ TEST_F(Sm2KeyTables, NobodyWaitsForATableThatIsBeingBuilt) {
   EXPECT_EQ(builds, 1);
 }
 
-TEST_F(Sm2KeyTables, NoMemoryMeansNoTables) {
-  KeyTables none(0, kTableBytes, nullptr);
+TEST_P(Sm2KeyTables, NoMemoryMeansNoTables) {
+  KeyTables none(0, {kTableBytes, GetParam()}, nullptr);
   const std::vector<Multiplication> items(100);
   EXPECT_EQ(none.find(items), std::vector<KeyTables::Lease>(100));
 }
 
 class Sm2FrequentKeys : public OnEveryPath {};
 INSTANTIATE_TEST_SUITE_P(, Sm2FrequentKeys, every_path(), path_name);
+
+TEST_P(Sm2FrequentKeys, AKeyGetsItsTableAtTheUseThatSuitsTheKernels) {
+  const KeyPair key = seeded.key_pair();
+  const Bytes message = seeded.bytes(32);
+  const Signature signature = openssl::sign(key, message, kDefaultUserId);
+  int uses = 0;
+  for (; engine.key_tables() == 0 && uses < 100; ++uses) {
+    VerifyJob job{&key.public_key, message, &signature};
+    engine.verify({&job, 1});
+    EXPECT_EQ(job.outcome, Outcome::kOk);
+  }
+  const bool on_ifma =
+      GetParam() == Isa::kAvx512 && cpu::has_all(cpu::usable_features(), cpu::kIfma);
+  EXPECT_EQ(uses, on_ifma ? 16 : 4);
+}
 
 // There is room for four tables, and the threads move on through twelve keys.
 TEST_P(Sm2FrequentKeys, ThreadsGetRightAnswersWhileTablesComeAndGo) {
