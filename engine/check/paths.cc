@@ -9,7 +9,8 @@ namespace smgate::engine::check {
 Result<std::vector<Engine>> every_path() {
   using namespace cpu;
   // Each step back takes away what came to x86 CPUs last.
-  constexpr Features kSteps[] = {0, kGfni, kGfni | kVaes | kIfma, kGfni | kVaes | kIfma | kAes};
+  constexpr Features kRecent = kGfni | kVaes | kIfma;
+  constexpr Features kSteps[] = {0, kGfni, kRecent, kRecent | kAes | kWholeVectors};
   std::vector<Engine> engines;
   std::set<std::string> seen;
   for (const Isa isa : supported_isas()) {

@@ -58,7 +58,7 @@ const Choice& first_usable(const Choice (&choices)[kCount], Features features) {
 
 Features features_of(Isa isa) {
   constexpr Features kUpToSse = kSse | kAes;
-  constexpr Features kUpToAvx2 = kUpToSse | kAvx2 | kVaes | kGfni;
+  constexpr Features kUpToAvx2 = kUpToSse | kAvx2 | kWholeVectors | kVaes | kGfni;
   switch (isa) {
     case Isa::kSse:
       return usable_features() & kUpToSse;

@@ -29,6 +29,8 @@ unsigned saved_registers() {
 Features detect() {
   constexpr unsigned kYmmState = 0x06;
   constexpr unsigned kZmmState = 0xe6;
+  constexpr unsigned kAmdPerformanceLeaf = 0x8000'001a;  // All zeros on a CPU that lacks it.
+  constexpr unsigned kFp128 = 1;
   const Cpuid basic(1);
   const Cpuid extended(7);
 
@@ -41,6 +43,7 @@ Features detect() {
     return found;
   }
   found |= kAvx2;
+  if (!has_all(Cpuid(kAmdPerformanceLeaf).eax, kFp128)) found |= kWholeVectors;
   if (has_all(extended.ecx, bit_VAES | bit_VPCLMULQDQ)) found |= kVaes;
   if (has_all(extended.ecx, bit_GFNI)) found |= kGfni;
 

@@ -15,6 +15,8 @@ inline constexpr Features kGfni = 1U << 4;
 inline constexpr Features kAvx512 = 1U << 5;  ///< F, BW, DQ and VL.
 inline constexpr Features kIfma = 1U << 6;
 inline constexpr Features kNeon = 1U << 7;
+/// No instructions, but the absence of a sign that AVX2 runs in two halves, as on Zen 1.
+inline constexpr Features kWholeVectors = 1U << 8;
 
 constexpr bool has_all(Features present, Features wanted) { return (present & wanted) == wanted; }
 

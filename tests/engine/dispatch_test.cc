@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "engine/cpu/sm2/curve.h"
 #include "tests/support/results.h"
 
 namespace smgate::engine {
@@ -107,6 +108,12 @@ TEST(Dispatch, GivesEachPrimitiveTheBestKernelOfItsCpu) {
     EXPECT_EQ(hash_kernels_for(each.features).name, each.sm3) << each.cpu;
     EXPECT_STREQ(sm4_core_for(each.features).name, each.sm4) << each.cpu;
   }
+}
+
+TEST(Dispatch, AddsLanesInWordsOnlyWhereVectorsRunInHalves) {
+  EXPECT_EQ(sm2::Curve(kAvx2, 0).lanes(), 7U);
+  EXPECT_EQ(sm2::Curve(kAvx2 | kWholeVectors, 0).lanes(), 4U);
+  EXPECT_EQ(features_of(Isa::kAvx2) & kWholeVectors, usable_features() & kWholeVectors);
 }
 
 TEST(Dispatch, KeepsEachFamilyToItsOwnInstructions) {

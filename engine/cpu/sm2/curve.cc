@@ -40,9 +40,12 @@ Curve::Curve(Features features, size_t key_table_bytes)
   if (has_ifma(features)) {
     name_ = "AVX-512 IFMA";
     tiers_ = {{&kIfmaPairKernels, 9}, {&kIfmaKernels, 2}};
-  } else if (has_all(features, kAvx2)) {
+  } else if (has_all(features, kAvx2 | kWholeVectors)) {
     name_ = "AVX2";
     tiers_ = {{&kAvx2Kernels, 3}};
+  } else if (has_all(features, kAvx2)) {
+    name_ = "AVX2+mulx";
+    tiers_ = {{&kMixedKernels, 5}};
   }
 #endif
   tiers_.push_back({scalar_, 1});

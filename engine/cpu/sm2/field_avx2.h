@@ -140,6 +140,8 @@ struct Avx2Field {
   }
 
  private:
+  friend struct MixedField;
+
   template <class LimbAt>
   [[gnu::always_inline]] static Avx2Field each_limb(LimbAt limb_at, Range limb_range, Range value) {
     Avx2Field result;
@@ -263,12 +265,22 @@ struct Avx2Field {
     static double weight() { return 0; }
   };
 
+  /// One for each row, and one to finish the last row's reduction.
+  static constexpr int kRounds = 10;
+
+  struct Idle {
+    [[gnu::always_inline]] void run(int /*round*/) {}
+  };
+
   /// (plus - minus) / R, by Montgomery's method, with a step of it after each row.
   ///
   /// As p = -1 mod 2^29, the digit q that cancels a column is the column's own low bits. And as
   /// p + 1 = (2^32 - 1)(2^224 - 2^64), the multiple of p takes only shifts of u = q (2^32 - 1).
-  template <class Plus, class Minus>
-  [[gnu::always_inline]] static Avx2Field reduce(const Plus& plus, const Minus& minus) {
+  ///
+  /// `meanwhile.run(i)` follows round i, and may do any other work.
+  template <class Plus, class Minus, class Meanwhile = Idle>
+  [[gnu::always_inline]] static Avx2Field reduce(const Plus& plus, const Minus& minus,
+                                                 Meanwhile&& meanwhile = {}) {
     assert(plus.weight() + minus.weight() <= 3.4);
     // An offset of 2^63 makes a column positive, so that an unsigned shift can carry it. The next
     // column takes back the 2^34 that this adds to the carry.
@@ -288,7 +300,7 @@ struct Avx2Field {
 
     Vector last_q{};
 #pragma GCC unroll 10
-    for (int i = 0; i < 10; ++i) {
+    for (int i = 0; i < kRounds; ++i) {
       Vector q{};
       if (i < 9) {
         plus.visit(i, add);
@@ -299,6 +311,7 @@ struct Avx2Field {
       subtract(i + 2, u << 6);
       add(i + 7, u << 21);
       last_q = q;
+      meanwhile.run(i);
     }
     return each_limb([&](int i) { return i < 8 ? take_digit(i + 9) : columns[17]; }, {0, 1},
                      plus.value() - minus.value() + Range{0, 1});

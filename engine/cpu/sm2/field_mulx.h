@@ -45,57 +45,11 @@ class MulxArithmetic {
   [[gnu::always_inline]] static U256 square(const U256& a) {
     Words low;
     Words high;
-    uint64_t t0;
-    uint64_t t1;
-    // The six products of different words, doubled, and then the four squares.
-    asm("mov %[a0], %%rdx\n"
-        "mulx %[a1], %[w1], %[w2]\n"
-        "mulx %[a2], %[t0], %[w3]\n"
-        "mulx %[a3], %[t1], %[w4]\n"
-        "add %[t0], %[w2]\n"
-        "adc %[t1], %[w3]\n"
-        "mov %[a3], %%rdx\n"
-        "mulx %[a1], %[t0], %[w5]\n"
-        "mulx %[a2], %[t1], %[w6]\n"
-        "adc %[t0], %[w4]\n"
-        "adc %[t1], %[w5]\n"
-        "adc $0, %[w6]\n"
-        "mov %[a1], %%rdx\n"
-        "mulx %[a2], %[t0], %[t1]\n"
-        "add %[t0], %[w3]\n"
-        "adc %[t1], %[w4]\n"
-        "adc $0, %[w5]\n"
-        "adc $0, %[w6]\n"
-        "xor %k[w7], %k[w7]\n"
-        "add %[w1], %[w1]\n"
-        "adc %[w2], %[w2]\n"
-        "adc %[w3], %[w3]\n"
-        "adc %[w4], %[w4]\n"
-        "adc %[w5], %[w5]\n"
-        "adc %[w6], %[w6]\n"
-        "adc $0, %[w7]\n"
-        "mov %[a0], %%rdx\n"
-        "mulx %%rdx, %[w0], %[t1]\n"
-        "add %[t1], %[w1]\n"
-        "mov %[a1], %%rdx\n"
-        "mulx %%rdx, %[t0], %[t1]\n"
-        "adc %[t0], %[w2]\n"
-        "adc %[t1], %[w3]\n"
-        "mov %[a2], %%rdx\n"
-        "mulx %%rdx, %[t0], %[t1]\n"
-        "adc %[t0], %[w4]\n"
-        "adc %[t1], %[w5]\n"
-        "mov %[a3], %%rdx\n"
-        "mulx %%rdx, %[t0], %[t1]\n"
-        "adc %[t0], %[w6]\n"
-        "adc %[t1], %[w7]"
-        : [w0] "=&r"(low.w0), [w1] "=&r"(low.w1), [w2] "=&r"(low.w2), [w3] "=&r"(low.w3),
-          [w4] "=&r"(high.w0), [w5] "=&r"(high.w1), [w6] "=&r"(high.w2), [w7] "=&r"(high.w3),
-          [t0] "=&r"(t0), [t1] "=&r"(t1)
-        : [a0] "m"(a[0]), [a1] "m"(a[1]), [a2] "m"(a[2]), [a3] "m"(a[3])
-        : "rdx", "cc");
+    wide_square(low, high, a);
     return reduce(low, high);
   }
+
+  class InSteps;
 
  private:
   struct Words {
@@ -204,6 +158,58 @@ class MulxArithmetic {
     return finished;
   }
 
+  [[gnu::always_inline]] static void wide_square(Words& low, Words& high, const U256& a) {
+    uint64_t t0;
+    uint64_t t1;
+    // The six products of different words, doubled, and then the four squares.
+    asm("mov %[a0], %%rdx\n"
+        "mulx %[a1], %[w1], %[w2]\n"
+        "mulx %[a2], %[t0], %[w3]\n"
+        "mulx %[a3], %[t1], %[w4]\n"
+        "add %[t0], %[w2]\n"
+        "adc %[t1], %[w3]\n"
+        "mov %[a3], %%rdx\n"
+        "mulx %[a1], %[t0], %[w5]\n"
+        "mulx %[a2], %[t1], %[w6]\n"
+        "adc %[t0], %[w4]\n"
+        "adc %[t1], %[w5]\n"
+        "adc $0, %[w6]\n"
+        "mov %[a1], %%rdx\n"
+        "mulx %[a2], %[t0], %[t1]\n"
+        "add %[t0], %[w3]\n"
+        "adc %[t1], %[w4]\n"
+        "adc $0, %[w5]\n"
+        "adc $0, %[w6]\n"
+        "xor %k[w7], %k[w7]\n"
+        "add %[w1], %[w1]\n"
+        "adc %[w2], %[w2]\n"
+        "adc %[w3], %[w3]\n"
+        "adc %[w4], %[w4]\n"
+        "adc %[w5], %[w5]\n"
+        "adc %[w6], %[w6]\n"
+        "adc $0, %[w7]\n"
+        "mov %[a0], %%rdx\n"
+        "mulx %%rdx, %[w0], %[t1]\n"
+        "add %[t1], %[w1]\n"
+        "mov %[a1], %%rdx\n"
+        "mulx %%rdx, %[t0], %[t1]\n"
+        "adc %[t0], %[w2]\n"
+        "adc %[t1], %[w3]\n"
+        "mov %[a2], %%rdx\n"
+        "mulx %%rdx, %[t0], %[t1]\n"
+        "adc %[t0], %[w4]\n"
+        "adc %[t1], %[w5]\n"
+        "mov %[a3], %%rdx\n"
+        "mulx %%rdx, %[t0], %[t1]\n"
+        "adc %[t0], %[w6]\n"
+        "adc %[t1], %[w7]"
+        : [w0] "=&r"(low.w0), [w1] "=&r"(low.w1), [w2] "=&r"(low.w2), [w3] "=&r"(low.w3),
+          [w4] "=&r"(high.w0), [w5] "=&r"(high.w1), [w6] "=&r"(high.w2), [w7] "=&r"(high.w3),
+          [t0] "=&r"(t0), [t1] "=&r"(t1)
+        : [a0] "m"(a[0]), [a1] "m"(a[1]), [a2] "m"(a[2]), [a3] "m"(a[3])
+        : "rdx", "cc");
+  }
+
   /// (a + qp) / 2^64 for q = a mod 2^64, which divides exactly because p = -1 mod 2^64. It takes no
   /// multiplication, because (p + 1) / 2^64 = (2^192 + 1) - 2^32 (2^128 + 1).
   [[gnu::always_inline]] static Words cancel_word(const Words& a) {
@@ -229,6 +235,40 @@ class MulxArithmetic {
     const uint64_t top = add_to(result, high);
     return reduce_once(result, top);
   }
+};
+
+/// A product or a square, in steps of a dozen instructions or so that other work can go between.
+class MulxArithmetic::InSteps {
+ public:
+  static constexpr int kProductSteps = 9;
+  static constexpr int kSquareSteps = 6;
+
+  [[gnu::always_inline]] void product(int step, const U256& a, const U256& b, U256& result) {
+    if (step == 0) low_.w0 = start_product(high_, a, b[0]);
+    if (step == 1) low_.w1 = add_row(high_, a, b[1]);
+    if (step == 2) low_.w2 = add_row(high_, a, b[2]);
+    if (step == 3) low_.w3 = add_row(high_, a, b[3]);
+    finish(kProductSteps - step, result);
+  }
+
+  [[gnu::always_inline]] void square(int step, const U256& a, U256& result) {
+    if (step == 0) wide_square(low_, high_, a);
+    finish(kSquareSteps - step, result);
+  }
+
+ private:
+  [[gnu::always_inline]] void finish(int steps_left, U256& result) {
+    if (steps_left > 5) return;
+    if (steps_left > 1) {
+      low_ = cancel_word(low_);
+    } else {
+      const uint64_t top = add_to(low_, high_);
+      result = reduce_once(low_, top);
+    }
+  }
+
+  Words low_;
+  Words high_;
 };
 
 using MulxField = Field64<MulxArithmetic>;

@@ -91,6 +91,7 @@ extern const ScalarKernels kPortableKernels;
 #if defined(__x86_64__)
 extern const ScalarKernels kMulxKernels;  ///< BMI2. The vector kernels need it too.
 extern const LaneKernels kAvx2Kernels;
+extern const LaneKernels kMixedKernels;  ///< A vector of AVX2, and three lanes in words beside it.
 extern const LaneKernels kIfmaKernels;
 extern const LaneKernels kIfmaPairKernels;  ///< Two vectors interleaved.
 #endif

@@ -23,7 +23,7 @@ inline std::string path_name(const testing::TestParamInfo<engine::Isa>& info) {
 }
 
 /// Batches of these sizes leave the last vector of each kernel full, nearly full and nearly empty.
-inline constexpr std::array<size_t, 9> kBatchSizes{0, 1, 2, 3, 4, 7, 9, 16, 21};
+inline constexpr std::array<size_t, 10> kBatchSizes{0, 1, 2, 3, 4, 5, 7, 9, 16, 21};
 
 /// A way to spoil one item of a batch, and how its job must then end.
 template <class Item>

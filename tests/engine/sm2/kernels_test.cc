@@ -26,6 +26,7 @@ std::vector<KernelCase> kernel_cases() {
 #if defined(__x86_64__)
       {"mulx", &kMulxKernels, &kMulxKernels, kAvx2},
       {"avx2", &kAvx2Kernels, &kMulxKernels, kAvx2},
+      {"mixed", &kMixedKernels, &kMulxKernels, kAvx2},
       {"ifma", &kIfmaKernels, &kMulxKernels, kAvx512 | kIfma},
       {"ifma_pair", &kIfmaPairKernels, &kMulxKernels, kAvx512 | kIfma},
 #endif
