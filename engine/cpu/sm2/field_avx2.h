@@ -113,6 +113,17 @@ struct Avx2Field {
     return result;
   }
 
+  /// Takes |a| <= 1 and a value in [-32, 32]. The same residue, with a value in [-0.01, 1.01] and
+  /// limbs at most 0.13 further out.
+  [[gnu::always_inline]] friend Avx2Field tamed(const Avx2Field& a) {
+    assert(a.limb_range.is_within(-1, 1) && a.value.is_within(-32, 32));
+    Avx2Field result = each_limb([&](int i) { return a.limb[i]; },
+                                 a.limb_range + Range{-0.13, 0.13}, {-0.01, 1.01});
+    // The bits above 256 count the multiples of p, to within 2^-22.
+    result.add_multiple_of_p(Vector{} - shift_signed<24>(a.limb[8]));
+    return result;
+  }
+
   // The products take factors with values in [-32, 32], and need |a||b| + |c||d| <= 3.4 so that a
   // column of nine terms stays below 2^63. Their results are carried, and a product adds
   // ab / 32 + [0, 1] to the value.

@@ -67,6 +67,9 @@ struct MixedField {
     return {[&] { return three_halves(a.vector); },
             [&](size_t i) { return three_halves(a.word[i]); }};
   }
+  [[gnu::always_inline]] friend MixedField tamed(const MixedField& a) {
+    return {[&] { return tamed(a.vector); }, [&](size_t i) { return a.word[i]; }};
+  }
 
   [[gnu::noinline]] friend MixedField mul(const MixedField& a, const MixedField& b) {
     return reduce(Product{a, b}, Nothing());

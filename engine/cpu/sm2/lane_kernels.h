@@ -82,20 +82,25 @@ void fill_rows(std::span<const Row> rows, size_t row_size) {
   }
 }
 
-/// Sets each item's result to what `compute` returns for its vector.
+template <Field F>
+using ItemVectors = Vectors<F, Multiplication* const>;
+
+template <Field F>
+PerLane<const Term*, F> terms_of(const ItemVectors<F>& vectors, size_t v,
+                                 Term Multiplication::* term) {
+  PerLane<const Term*, F> terms;
+  for (size_t lane = 0; lane < F::kLanes; ++lane) terms[lane] = &(vectors.item(v, lane)->*term);
+  return terms;
+}
+
+/// Sets each item's result to what `compute` returns for the number of its vector. It asks in
+/// order.
 template <Field F, class Compute>
-void compute_results(std::span<Multiplication* const> items, Compute compute) {
-  const Vectors<F, Multiplication* const> vectors{items};
+void compute_results(const ItemVectors<F>& vectors, Compute compute) {
   const Workspace<Affine<F>> points(vectors.count());
   const Workspace<F> z(vectors.count());
   for (size_t v = 0; v < vectors.count(); ++v) {
-    PerLane<const Term*, F> terms;
-    PerLane<const Term*, F> base_terms;
-    for (size_t lane = 0; lane < F::kLanes; ++lane) {
-      terms[lane] = &vectors.item(v, lane)->term;
-      base_terms[lane] = &vectors.item(v, lane)->base_term;
-    }
-    const Jacobian<F> result = compute(terms, base_terms);
+    const Jacobian<F> result = compute(v);
     points[v] = {result.x, result.y};
     z[v] = result.z;
   }
@@ -110,26 +115,33 @@ void compute_results(std::span<Multiplication* const> items, Compute compute) {
 
 template <Field F>
 void multiply(std::span<Multiplication* const> items, Shape shape) {
-  compute_results<F>(items, [&](const auto& terms, const auto& /*base_terms*/) {
-    return evaluate<F, Secrecy::kSecret>(terms, shape);
+  const ItemVectors<F> vectors{items};
+  compute_results(vectors, [&](size_t v) {
+    return evaluate<F, Secrecy::kSecret>(terms_of(vectors, v, &Multiplication::term), shape);
   });
+}
+
+/// kP + sG for one vector, whatever its points are.
+template <Field F>
+Jacobian<F> combine_vector(const ItemVectors<F>& vectors, size_t v, Shape shape, Shape base_shape) {
+  return add(
+      evaluate<F, Secrecy::kPublic>(terms_of(vectors, v, &Multiplication::term), shape),
+      evaluate<F, Secrecy::kPublic>(terms_of(vectors, v, &Multiplication::base_term), base_shape));
 }
 
 template <Field F>
 void combine(std::span<Multiplication* const> items, Shape shape, Shape base_shape) {
-  compute_results<F>(items, [&](const auto& terms, const auto& base_terms) {
-    return add(evaluate<F, Secrecy::kPublic>(terms, shape),
-               evaluate<F, Secrecy::kPublic>(base_terms, base_shape));
-  });
+  const ItemVectors<F> vectors{items};
+  compute_results(vectors, [&](size_t v) { return combine_vector(vectors, v, shape, base_shape); });
 }
 
-template <Field F>
+template <Field F, auto kCombine = combine<F>>
 constexpr LaneKernels lane_kernels() {
   return {.lanes = F::kLanes,
           .stack_bytes = 4096 + 56 * sizeof(F),  // Nearly twice what GCC uses.
           .fill_rows = fill_rows<F>,
           .multiply = multiply<F>,
-          .combine = combine<F>};
+          .combine = kCombine};
 }
 
 }  // namespace smgate::engine::cpu::sm2

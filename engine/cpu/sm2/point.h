@@ -101,6 +101,15 @@ Jacobian<F> add(const Jacobian<F>& p, const Jacobian<F>& q) {
   return sum;
 }
 
+/// Adds q to p, which differs from it in x, given 1 / (q.x - p.x). 2M + S.
+template <Field F>
+void add_affine(Affine<F>& p, const Affine<F>& q, const F& inverse) {
+  const F slope = mul(q.y - p.y, inverse);
+  const F x = sqr_sub(slope, p.x + q.x);
+  p.y = mul_sub(slope, p.x - x, p.y);
+  p.x = x;
+}
+
 /// A sum, and the ratio of its z to that of its operands.
 template <Field F>
 struct CoZSum {

@@ -47,6 +47,8 @@ struct FieldProbe {
   void (*apply)(Operation operation, const Operand* operands, Limbs* results);
   void (*load)(const engine::cpu::sm2::U256* lanes, Limbs* results);
   void (*store)(const Operand& operand, engine::cpu::sm2::U256* lanes);
+  /// Null unless the field has `tamed`.
+  void (*tame)(const Operand& operand, Limbs* results);
   /// In place, on `vectors` * `lanes` values.
   void (*invert_all)(engine::cpu::sm2::U256* values, size_t vectors);
 };

@@ -10,7 +10,10 @@ template <class Access>
 class ProbeOf {
  public:
   static constexpr FieldProbe make() {
-    return {F::kLanes, Access::kCount, Access::kBits, apply, load, store, invert_all};
+    FieldProbe probe{F::kLanes, Access::kCount, Access::kBits, apply,
+                     load,      store,          nullptr,       invert_all};
+    if constexpr (requires(const F a) { tamed(a); }) probe.tame = tame;
+    return probe;
   }
 
  private:
@@ -69,6 +72,10 @@ class ProbeOf {
   static void load(const U256* lanes, Limbs* results) { write(F::load(lanes), results); }
 
   static void store(const Operand& operand, U256* lanes) { element_of(operand).store(lanes); }
+
+  static void tame(const Operand& operand, Limbs* results) {
+    write(tamed(element_of(operand)), results);
+  }
 
   static void invert_all(U256* values, size_t vectors) {
     const engine::cpu::sm2::Workspace<F> elements(vectors);

@@ -252,6 +252,34 @@ TEST_P(Sm2Field, AZeroInASharedInversionStaysZeroAndSparesTheRest) {
   }
 }
 
+#if defined(__x86_64__)
+std::vector<FieldCase> tamable_cases() {
+  std::vector<FieldCase> cases = field_cases();
+  std::erase_if(cases, [](const FieldCase& field) { return field.probe->tame == nullptr; });
+  return cases;
+}
+
+class Sm2TamableField : public Sm2Field {};
+INSTANTIATE_TEST_SUITE_P(, Sm2TamableField, testing::ValuesIn(tamable_cases()),
+                         testing::PrintToStringParamName());
+
+TEST_P(Sm2TamableField, TamingKeepsTheResidueAndMeetsItsBounds) {
+  for (size_t done = 0; done < kTrials; done += probe.lanes) {
+    const Operand operand = operand_within({{-1, 1}, {-32, 32}});
+    std::array<Limbs, 16> out{};
+    probe.tame(operand, out.data());
+    for (size_t lane = 0; lane < probe.lanes; ++lane) {
+      ASSERT_EQ(value_of(out[lane]) % modulus, value_of(operand.lanes[lane]) % modulus);
+      const size_t top = probe.limb_count - 1;
+      for (size_t i = 0; i < top; ++i) {
+        ASSERT_LE(std::abs(out[lane][i] - operand.lanes[lane][i]), radix * 13 / 100);
+      }
+      ASSERT_EQ(out[lane][top] >> (256 - top * probe.limb_bits), 0);
+    }
+  }
+}
+#endif
+
 #if defined(__x86_64__) && !defined(NDEBUG)
 TEST(Sm2FieldDeathTest, ADebugBuildStopsAProductThatCouldOverflow) {
   if (!has_all(usable_features(), kAvx2)) GTEST_SKIP() << "This CPU has no AVX2.";

@@ -2,7 +2,10 @@
 
 #include "engine/cpu/sm2/kernels.h"
 
+#include <numeric>
+
 #include "engine/cpu/features.h"
+#include "engine/cpu/sm2/multiply.h"
 #include "tests/engine/sm2/fixture.h"
 
 namespace smgate::test {
@@ -31,6 +34,22 @@ std::vector<KernelCase> kernel_cases() {
       {"ifma_pair", &kIfmaPairKernels, &kMulxKernels, kAvx512 | kIfma},
 #endif
   };
+}
+
+/// The multiples of a point that make up k times it, from the lowest digit up.
+std::vector<Integer> addends_of(const Integer& k, Shape shape) {
+  const Digits digits(k.words(), shape);
+  std::vector<Integer> addends;
+  for (size_t i = 0; i < shape.digits(); ++i) {
+    const int64_t magnitude = 2 * int64_t{digits[i].index} + 1;
+    addends.push_back(Integer::power_of_two(static_cast<int>(i * shape.window)) *
+                      (digits[i].negative != 0 ? -magnitude : magnitude));
+  }
+  return addends;
+}
+
+Integer sum_of(std::span<const Integer> some) {
+  return std::accumulate(some.begin(), some.end(), Integer(0));
 }
 
 class Sm2Kernels : public testing::TestWithParam<KernelCase> {
@@ -114,6 +133,53 @@ TEST_P(Sm2Kernels, CombinesEqualAndOppositePointsAmongOthers) {
     for (size_t i = 0; i < items.size(); ++i) {
       const auto& [k, s] = scalars[i];
       EXPECT_EQ(result_of(items[i]), openssl::multiply_base(k * d + s)) << i;
+    }
+  }
+}
+
+// Whoever makes a key can choose it so that any two partial sums of a signature's check are the
+// same point, or opposite ones. These are the ones that `PairwiseSums` adds.
+TEST_P(Sm2Kernels, CombinesPartialSumsThatMeetAndSparesTheirNeighbours) {
+  const Integer k = seeded.scalar();
+  const Integer s = seeded.scalar();
+  const std::vector<Integer> of_key = addends_of(k, kKeyShape);
+  const std::vector<Integer> of_base = addends_of(s, kWideBaseShape);
+  std::vector<Integer> keys;
+  // The last pass's addends, as multiples of P and of G.
+  std::vector<Integer> in_p(kKeyShape.rows() + of_base.size());
+  std::vector<Integer> in_g(kKeyShape.rows());
+  for (size_t row = 0; row < kKeyShape.rows(); ++row) in_p[row] = of_key[row * kKeyShape.stride];
+  in_g.insert(in_g.end(), of_base.begin(), of_base.end());
+  for (const int sign : {1, -1}) {
+    for (size_t gap = 1; gap <= 8; gap *= 2) {
+      const size_t first = kKeyShape.rows() / (2 * gap) * (2 * gap);
+      const auto excess = [&](std::span<const Integer> all) {
+        return sum_of(all.subspan(first, gap)) - sign * sum_of(all.subspan(first + gap, gap));
+      };
+      keys.push_back((0 - excess(in_g)) * (excess(in_p) % n).inverse_mod(n) % n);
+    }
+    for (const size_t first : {16, 32}) {
+      const Integer before = sum_of(std::span(in_g).first(first));
+      const Integer next =
+          sum_of(std::span(in_g).subspan(first, std::min<size_t>(16, in_g.size() - first)));
+      keys.push_back((sign * next - before) * k.inverse_mod(n) % n);
+    }
+  }
+
+  const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), kWideBaseShape);
+  const std::vector<TableEntry> usual = table_of(point, kKeyShape);
+  const CurvePoint usual_result = openssl::multiply_base(k * d + s);
+  for (const Integer& key : keys) {
+    const std::vector<TableEntry> chosen = table_of(openssl::multiply_base(key), kKeyShape);
+    std::vector<Multiplication> items(5 * kernels.lanes, {.term = {k.words(), usual.data()},
+                                                          .base_term = {s.words(), base.data()}});
+    const size_t place = seeded.below(items.size());
+    items[place].term.table = chosen.data();
+    kernels.combine(pointers_to(items), kKeyShape, kWideBaseShape);
+    for (size_t i = 0; i < items.size(); ++i) {
+      EXPECT_EQ(result_of(items[i]),
+                i == place ? openssl::multiply_base(k * key + s) : usual_result)
+          << "item " << i << " beside the key " << key;
     }
   }
 }

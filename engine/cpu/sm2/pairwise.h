@@ -1,0 +1,170 @@
+#pragma once
+
+// kP + sG for public scalars, with most of the additions in affine form.
+//
+// The addends between two runs of doublings may be added in any order. So they are added in pairs,
+// then the sums in pairs, and so on. The additions of one such level are independent, and can share
+// an inversion, which makes each cost 5M + S in place of 8M + 3S.
+
+#include <algorithm>
+#include <cassert>
+
+#include "engine/cpu/sm2/lane_kernels.h"
+
+namespace smgate::engine::cpu::sm2 {
+
+/// A field that can bring a loaded value within the bounds of a product for less than a product.
+template <class F>
+concept Tamable = Field<F> && requires(const F a) {
+  { tamed(a) } -> std::same_as<F>;
+};
+
+/// Works out a few vectors at a time. It branches on its data.
+template <Tamable F>
+class PairwiseSums {
+ public:
+  /// More would share the inversions better, and push the addends out of the second-level cache.
+  static constexpr size_t kVectorsAtOnce = 4;
+
+  PairwiseSums(const ItemVectors<F>& vectors, Shape shape, Shape base_shape)
+      : vectors_(vectors),
+        shape_(shape),
+        base_shape_(base_shape),
+        per_vector_(shape.digits() + base_shape.digits()),
+        points_(std::min(kVectorsAtOnce, vectors.count()) * per_vector_),
+        products_(points_.size() / 2),
+        pairs_(per_vector_ / 2) {
+    assert(base_shape.stride == 1);
+  }
+
+  /// Vector `v`'s result. Call it for each vector in order.
+  Jacobian<F> operator()(size_t v) {
+    const size_t place = v % kVectorsAtOnce;
+    if (place == 0) add_in_pairs(v, std::min(kVectorsAtOnce, vectors_.count() - v));
+    const Jacobian<F> sum = add_the_rest(points_of(place));
+    // Only chosen scalars make two points meet. Once zero, z stays so.
+    const bool have_met = pair_has_met_[place] || has_zero_lane(sum.z);
+    return have_met ? combine_vector(vectors_, v, shape_, base_shape_) : sum;
+  }
+
+ private:
+  /// Four levels leave every 16th point. Each doubles the bound on x.
+  static constexpr size_t kLastGap = 8;
+
+  /// The places of two points. Their sum takes the first.
+  struct Pair {
+    size_t first;
+    size_t second;
+  };
+
+  static bool has_zero_lane(const F& a) {
+    Mask any = 0;
+    for (const Mask lane : zero_lanes(a).lanes) any |= lane;
+    return any != 0;
+  }
+
+  /// A vector's points lie pass by pass, the highest first. The last pass also has those of G.
+  size_t points_in(size_t pass) const {
+    return shape_.rows(pass) + (pass == 0 ? base_shape_.rows() : 0);
+  }
+  Affine<F>* points_of(size_t place) const { return &points_[place * per_vector_]; }
+  F* products_of(size_t place) const { return &products_[place * pairs_.size()]; }
+
+  void load(size_t v, Affine<F>* next) const {
+    Addends<F, Secrecy::kPublic> of_key(terms_of(vectors_, v, &Multiplication::term), shape_);
+    Addends<F, Secrecy::kPublic> of_base(terms_of(vectors_, v, &Multiplication::base_term),
+                                         base_shape_);
+    const auto put = [&](const Affine<F>& point) {
+      next->x = tamed(point.x);
+      next->y = tamed(point.y);
+      ++next;
+    };
+    for (size_t pass = shape_.stride; pass-- > 0;) {
+      for (size_t row = 0; row < shape_.rows(pass); ++row) put(of_key.at(row, pass));
+    }
+    for (size_t row = 0; row < base_shape_.rows(); ++row) put(of_base.at(row, 0));
+  }
+
+  /// The pairs of points that lie `gap` apart within a pass.
+  std::span<const Pair> pairs_at(size_t gap) {
+    size_t count = 0;
+    for (size_t pass = shape_.stride, start = 0; pass-- > 0; start += points_in(pass)) {
+      for (size_t i = 0; i + gap < points_in(pass); i += 2 * gap) {
+        pairs_[count++] = {start + i, start + i + gap};
+      }
+    }
+    return pairs_.first(count);
+  }
+
+  void add_in_pairs(size_t first_vector, size_t count) {
+    for (size_t place = 0; place < count; ++place) {
+      load(first_vector + place, points_of(place));
+      pair_has_met_[place] = false;
+    }
+    for (size_t gap = 1; gap <= kLastGap; gap *= 2) {
+      const std::span<const Pair> pairs = pairs_at(gap);
+      F inverses[kVectorsAtOnce];
+      for (size_t place = 0; place < count; ++place) {
+        inverses[place] = multiply_differences(pairs, points_of(place), products_of(place));
+        pair_has_met_[place] |= has_zero_lane(inverses[place]);
+        // Its sums will not be used, and a zero would spoil the other vectors'.
+        if (pair_has_met_[place]) inverses[place] = F::one();
+      }
+      invert_nonzero<F>({inverses, count});
+      for (size_t place = 0; place < count; ++place) {
+        add_pairs(pairs, points_of(place), products_of(place), inverses[place]);
+      }
+    }
+  }
+
+  /// The product of the pairs' differences in x. `products` gets that of those before each pair.
+  static F multiply_differences(std::span<const Pair> pairs, const Affine<F>* points, F* products) {
+    F product = F::one();
+    for (const auto& [first, second] : pairs) {
+      *products = product;
+      product = mul(*products++, points[second].x - points[first].x);
+    }
+    return product;
+  }
+
+  static void add_pairs(std::span<const Pair> pairs, Affine<F>* points, const F* products,
+                        F inverse) {
+    for (size_t i = pairs.size(); i-- > 0;) {
+      Affine<F>& p = points[pairs[i].first];
+      const Affine<F>& q = points[pairs[i].second];
+      const F inverse_of_this = mul(inverse, products[i]);
+      inverse = mul(inverse, q.x - p.x);
+      add_affine(p, q, inverse_of_this);
+    }
+  }
+
+  Jacobian<F> add_the_rest(const Affine<F>* points) const {
+    Jacobian<F> sum = to_jacobian(points[0]);
+    for (size_t pass = shape_.stride; pass-- > 0; points += points_in(pass)) {
+      const bool is_first = pass + 1 == shape_.stride;
+      for (size_t bit = 0; !is_first && bit < shape_.window; ++bit) double_point(sum);
+      for (size_t i = is_first ? 2 * kLastGap : 0; i < points_in(pass); i += 2 * kLastGap) {
+        add_distinct(sum, points[i]);
+      }
+    }
+    return sum;
+  }
+
+  const ItemVectors<F> vectors_;
+  const Shape shape_;
+  const Shape base_shape_;
+  const size_t per_vector_;
+  const Workspace<Affine<F>, Secrecy::kPublic> points_;
+  const Workspace<F, Secrecy::kPublic> products_;
+  const Workspace<Pair, Secrecy::kPublic> pairs_;
+  bool pair_has_met_[kVectorsAtOnce]{};
+};
+
+/// As `combine`.
+template <Tamable F>
+void combine_pairwise(std::span<Multiplication* const> items, Shape shape, Shape base_shape) {
+  const ItemVectors<F> vectors{items};
+  compute_results(vectors, PairwiseSums<F>(vectors, shape, base_shape));
+}
+
+}  // namespace smgate::engine::cpu::sm2
