@@ -169,9 +169,14 @@ class Checker {
                  &signatures.emplace_back(Signature::prefix_of(all[i].bytes("signature"))),
                  hold(all[i].bytes("user_id"))};
     }
+    // The rows have few keys, which soon get tables.
+    std::vector<VerifyJob> without_tables = jobs;
+    engine_.fork(0).verify(without_tables);
     engine_.verify(jobs);
     for (size_t i = 0; i < all.size(); ++i) {
-      expect((jobs[i].outcome == Outcome::kOk) == all[i].valid(), all[i]);
+      const Outcome outcome = jobs[i].outcome;
+      expect(outcome == without_tables[i].outcome && (outcome == Outcome::kOk) == all[i].valid(),
+             all[i]);
     }
   }
 

@@ -10,6 +10,7 @@ namespace smgate::engine::cpu {
 namespace {
 
 thread_local Features hidden_features = 0;
+thread_local Features feigned_features = 0;
 
 #if defined(__x86_64__)
 
@@ -74,13 +75,18 @@ Features detect() { return 0; }
 
 Features usable_features() {
   static const Features present = detect();
-  return present & ~hidden_features;
+  return (present | feigned_features) & ~hidden_features;
 }
 
-HiddenFeatures::HiddenFeatures(Features hidden) : hidden_before_(hidden_features) {
+HiddenFeatures::HiddenFeatures(Features hidden, Features feigned)
+    : hidden_before_(hidden_features), feigned_before_(feigned_features) {
   hidden_features |= hidden;
+  feigned_features |= feigned;
 }
 
-HiddenFeatures::~HiddenFeatures() { hidden_features = hidden_before_; }
+HiddenFeatures::~HiddenFeatures() {
+  hidden_features = hidden_before_;
+  feigned_features = feigned_before_;
+}
 
 }  // namespace smgate::engine::cpu

@@ -24,16 +24,18 @@ constexpr bool has_all(Features present, Features wanted) { return (present & wa
 Features usable_features();
 
 /// While it lives, engines created on this thread see a CPU without `hidden`. It lets tests and
-/// benchmarks run the kernels of older CPUs.
+/// benchmarks run the kernels of older CPUs. They also see `feigned`, which must need no
+/// instructions.
 class HiddenFeatures {
  public:
-  explicit HiddenFeatures(Features hidden);
+  explicit HiddenFeatures(Features hidden, Features feigned = 0);
   HiddenFeatures(const HiddenFeatures&) = delete;
   HiddenFeatures& operator=(const HiddenFeatures&) = delete;
   ~HiddenFeatures();
 
  private:
   Features hidden_before_;
+  Features feigned_before_;
 };
 
 }  // namespace smgate::engine::cpu

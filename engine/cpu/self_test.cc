@@ -174,8 +174,9 @@ Status self_test(const sm4::Core& core) {
 }
 
 Status self_test(const Sm2& sm2) {
-  // Part of one vector; and whole vectors with one left over for the scalar kernel.
-  for (const size_t count : {3, 17}) {
+  // Part of a vector of four lanes, and of a wider one; and whole vectors with some left over for
+  // the scalar kernel.
+  for (const size_t count : {3, 5, 17}) {
     const Sm2Examples examples(sm2, count);
     SMGATE_TRY(expect(examples.derives(), "SM2 key generation", sm2.name()));
     SMGATE_TRY(expect(examples.encrypts_and_decrypts(), "SM2 encryption", sm2.name()));

@@ -111,9 +111,11 @@ TEST(Dispatch, GivesEachPrimitiveTheBestKernelOfItsCpu) {
 }
 
 TEST(Dispatch, AddsLanesInWordsOnlyWhereVectorsRunInHalves) {
-  EXPECT_EQ(sm2::Curve(kAvx2, 0).lanes(), 7U);
-  EXPECT_EQ(sm2::Curve(kAvx2 | kWholeVectors, 0).lanes(), 4U);
-  EXPECT_EQ(features_of(Isa::kAvx2) & kWholeVectors, usable_features() & kWholeVectors);
+  if (!has_all(usable_features(), kAvx2)) GTEST_SKIP() << "This CPU has no AVX2.";
+  const HiddenFeatures whole(0, kWholeVectors);
+  EXPECT_EQ(sm2::Curve(features_of(Isa::kAvx2), 0).lanes(), 4U);
+  const HiddenFeatures halves(kWholeVectors);
+  EXPECT_EQ(sm2::Curve(features_of(Isa::kAvx2), 0).lanes(), 7U);
 }
 
 TEST(Dispatch, KeepsEachFamilyToItsOwnInstructions) {

@@ -109,7 +109,8 @@ void Curve::with_fresh_tables(Items items, Run run) const {
     items[i]->term.table = rows[i].entries;
   }
   deal(std::span<const Row>(rows), [&](const LaneKernels& kernels, std::span<const Row> some) {
-    in_groups(some, kFreshTablesAtOnce, [&](std::span<const Row> group) {
+    const size_t at_once = kFreshTablesAtOnce / kernels.lanes * kernels.lanes;
+    in_groups(some, at_once, [&](std::span<const Row> group) {
       kernels.fill_rows(group, kFreshShape.row_size());
     });
   });

@@ -18,7 +18,8 @@ namespace smgate::engine::cpu::sm2 {
 ///
 /// A type may put off carries and reductions, within bounds that it states beside each operation
 /// and checks in debug builds. Two rules keep a formula within them: an operand is a product or a
-/// short sum of products, and a loaded value is multiplied by a product before any other use.
+/// short sum of products, and a loaded value is multiplied by a product, or `tamed`, before any
+/// other use.
 template <class F>
 concept Field = requires(const F a, U256* lanes, const Mask* masks) {
   { F::kLanes } -> std::convertible_to<size_t>;

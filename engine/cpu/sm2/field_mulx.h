@@ -237,7 +237,7 @@ class MulxArithmetic {
   }
 };
 
-/// A product or a square, in steps of a dozen instructions or so that other work can go between.
+/// A product or a square, in short steps that other work can go between.
 class MulxArithmetic::InSteps {
  public:
   static constexpr int kProductSteps = 9;

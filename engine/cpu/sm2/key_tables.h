@@ -43,9 +43,7 @@ class KeyTables {
   /// What it takes to build a table.
   struct Cost {
     size_t bytes;
-    /// About so many hits win back the time. While there is room, so many uses qualify a key. It is
-    /// `kUsesToQualify` at most.
-    int uses;
+    int uses;  ///< While there is room, so many qualify a key. `kUsesToQualify` at most.
   };
 
   KeyTables(size_t memory_bytes, Cost cost, Build build);

@@ -48,7 +48,8 @@ class PairwiseSums {
   }
 
  private:
-  /// Four levels leave every 16th point. Each doubles the bound on x.
+  /// Four levels leave every 16th point. Each doubles the bound on x, and the last takes it to
+  /// 31.6 of the 32 that `Avx2Field` allows.
   static constexpr size_t kLastGap = 8;
 
   /// The places of two points. Their sum takes the first.

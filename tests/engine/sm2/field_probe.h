@@ -57,6 +57,7 @@ extern const FieldProbe kPortableProbe;
 extern const FieldProbe kScalarProbe;
 extern const FieldProbe kMulxProbe;
 extern const FieldProbe kAvx2Probe;
+extern const FieldProbe kMixedProbe;
 extern const FieldProbe kIfmaProbe;
 extern const FieldProbe kIfmaPairProbe;
 

@@ -36,6 +36,7 @@ std::vector<FieldCase> field_cases() {
                     reduced_case("mod_n", kScalarProbe, 0, sm2::kN)};
 #if defined(__x86_64__)
   cases.push_back(reduced_case("mulx", kMulxProbe, kAvx2, sm2::kP));
+  cases.push_back(reduced_case("mixed", kMixedProbe, kAvx2, sm2::kP));
 
   const auto loose = [](double limbs) { return Extent{{-limbs, limbs}, {-32, 32}}; };
   cases.push_back({"avx2",
@@ -133,7 +134,7 @@ class Sm2Field : public testing::TestWithParam<FieldCase> {
     return operand;
   }
 
-  bool is_fully_reduced() const { return probe.lanes == 1; }
+  bool is_fully_reduced() const { return probe.limb_count * probe.limb_bits == 256; }
 
   bool is_carried(const Limbs& limbs) const {
     return std::all_of(limbs.begin(), limbs.begin() + probe.limb_count - 1,
@@ -253,9 +254,10 @@ TEST_P(Sm2Field, AZeroInASharedInversionStaysZeroAndSparesTheRest) {
 }
 
 #if defined(__x86_64__)
+/// `MixedField` only passes its vector on.
 std::vector<FieldCase> tamable_cases() {
   std::vector<FieldCase> cases = field_cases();
-  std::erase_if(cases, [](const FieldCase& field) { return field.probe->tame == nullptr; });
+  std::erase_if(cases, [](const FieldCase& field) { return field.probe != &kAvx2Probe; });
   return cases;
 }
 

@@ -48,8 +48,38 @@ std::vector<Integer> addends_of(const Integer& k, Shape shape) {
   return addends;
 }
 
-Integer sum_of(std::span<const Integer> some) {
+Integer sum_of(std::span<const Integer> all, size_t first, size_t most) {
+  const std::span some = all.subspan(first, std::min(most, all.size() - first));
   return std::accumulate(some.begin(), some.end(), Integer(0));
+}
+
+/// Private keys for which two sums that `PairwiseSums` adds on its way to kP + sG are the same
+/// point, or opposite ones: at each level of pairs, and at each addition that follows.
+std::vector<Integer> keys_that_make_sums_meet(const Integer& k, Shape shape, const Integer& s,
+                                              Shape base_shape) {
+  const Integer n = openssl::order();
+  // The last pass's addends, as multiples of P and of G.
+  std::vector<Integer> in_g = addends_of(s, base_shape);
+  in_g.insert(in_g.begin(), shape.rows(), 0);
+  std::vector<Integer> in_p(in_g.size());
+  const std::vector<Integer> of_key = addends_of(k, shape);
+  for (size_t row = 0; row < shape.rows(); ++row) in_p[row] = of_key[row * shape.stride];
+
+  std::vector<Integer> keys;
+  for (const int sign : {1, -1}) {
+    for (size_t gap = 1; gap <= 8; gap *= 2) {
+      const size_t first = shape.rows() / (2 * gap) * (2 * gap);
+      const auto excess = [&](const std::vector<Integer>& all) {
+        return sum_of(all, first, gap) - sign * sum_of(all, first + gap, gap);
+      };
+      keys.push_back((0 - excess(in_g)) * (excess(in_p) % n).inverse_mod(n) % n);
+    }
+    for (size_t first = 16; first < in_g.size(); first += 16) {
+      const Integer excess = sum_of(in_g, 0, first) - sign * sum_of(in_g, first, 16);
+      keys.push_back((0 - excess) * k.inverse_mod(n) % n);
+    }
+  }
+  return keys;
 }
 
 class Sm2Kernels : public testing::TestWithParam<KernelCase> {
@@ -137,49 +167,28 @@ TEST_P(Sm2Kernels, CombinesEqualAndOppositePointsAmongOthers) {
   }
 }
 
-// Whoever makes a key can choose it so that any two partial sums of a signature's check are the
-// same point, or opposite ones. These are the ones that `PairwiseSums` adds.
 TEST_P(Sm2Kernels, CombinesPartialSumsThatMeetAndSparesTheirNeighbours) {
   const Integer k = seeded.scalar();
   const Integer s = seeded.scalar();
-  const std::vector<Integer> of_key = addends_of(k, kKeyShape);
-  const std::vector<Integer> of_base = addends_of(s, kWideBaseShape);
-  std::vector<Integer> keys;
-  // The last pass's addends, as multiples of P and of G.
-  std::vector<Integer> in_p(kKeyShape.rows() + of_base.size());
-  std::vector<Integer> in_g(kKeyShape.rows());
-  for (size_t row = 0; row < kKeyShape.rows(); ++row) in_p[row] = of_key[row * kKeyShape.stride];
-  in_g.insert(in_g.end(), of_base.begin(), of_base.end());
-  for (const int sign : {1, -1}) {
-    for (size_t gap = 1; gap <= 8; gap *= 2) {
-      const size_t first = kKeyShape.rows() / (2 * gap) * (2 * gap);
-      const auto excess = [&](std::span<const Integer> all) {
-        return sum_of(all.subspan(first, gap)) - sign * sum_of(all.subspan(first + gap, gap));
-      };
-      keys.push_back((0 - excess(in_g)) * (excess(in_p) % n).inverse_mod(n) % n);
-    }
-    for (const size_t first : {16, 32}) {
-      const Integer before = sum_of(std::span(in_g).first(first));
-      const Integer next =
-          sum_of(std::span(in_g).subspan(first, std::min<size_t>(16, in_g.size() - first)));
-      keys.push_back((sign * next - before) * k.inverse_mod(n) % n);
-    }
-  }
-
-  const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), kWideBaseShape);
-  const std::vector<TableEntry> usual = table_of(point, kKeyShape);
   const CurvePoint usual_result = openssl::multiply_base(k * d + s);
-  for (const Integer& key : keys) {
-    const std::vector<TableEntry> chosen = table_of(openssl::multiply_base(key), kKeyShape);
-    std::vector<Multiplication> items(5 * kernels.lanes, {.term = {k.words(), usual.data()},
-                                                          .base_term = {s.words(), base.data()}});
-    const size_t place = seeded.below(items.size());
-    items[place].term.table = chosen.data();
-    kernels.combine(pointers_to(items), kKeyShape, kWideBaseShape);
-    for (size_t i = 0; i < items.size(); ++i) {
-      EXPECT_EQ(result_of(items[i]),
-                i == place ? openssl::multiply_base(k * key + s) : usual_result)
-          << "item " << i << " beside the key " << key;
+  for (const auto& [shape, base_shape] : {std::pair{kKeyShape, kWideBaseShape},
+                                          {kKeyShape, kBaseShape},
+                                          {kFreshShape, kWideBaseShape},
+                                          {kFreshShape, kBaseShape}}) {
+    const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), base_shape);
+    const std::vector<TableEntry> usual = table_of(point, shape);
+    for (const Integer& key : keys_that_make_sums_meet(k, shape, s, base_shape)) {
+      const std::vector<TableEntry> chosen = table_of(openssl::multiply_base(key), shape);
+      std::vector<Multiplication> items(5 * kernels.lanes, {.term = {k.words(), usual.data()},
+                                                            .base_term = {s.words(), base.data()}});
+      const size_t place = seeded.below(items.size());
+      items[place].term.table = chosen.data();
+      kernels.combine(pointers_to(items), shape, base_shape);
+      for (size_t i = 0; i < items.size(); ++i) {
+        EXPECT_EQ(result_of(items[i]),
+                  i == place ? openssl::multiply_base(k * key + s) : usual_result)
+            << "item " << i << " beside the key " << key;
+      }
     }
   }
 }

@@ -1,4 +1,4 @@
-#include "engine/cpu/sm2/field_avx2.h"
+#include "engine/cpu/sm2/field_mixed.h"
 #include "tests/engine/sm2/field_probe_of.h"
 
 namespace smgate::test {
@@ -17,8 +17,32 @@ struct Access {
   }
 };
 
+/// Its lanes differ in their limbs, so this shows each as it is stored, in halves of words.
+struct MixedAccess {
+  using Field = engine::cpu::sm2::MixedField;
+  using Stored = engine::cpu::sm2::PerLane<engine::cpu::sm2::U256, Field>;
+  static constexpr size_t kCount = 8;
+  static constexpr int kBits = 32;
+
+  static Stored stored(const Field& a) {
+    Stored values;
+    mul(a, Field::one()).store(values.lanes);
+    return values;
+  }
+  static uint64_t get(const Field& a, size_t i, size_t lane) {
+    return static_cast<uint32_t>(stored(a)[lane][i / 2] >> i % 2 * 32);
+  }
+  static void set(Field& a, size_t i, size_t lane, uint64_t limb) {
+    Stored values = stored(a);
+    values[lane][i / 2] |= limb << i % 2 * 32;
+    a = mul(Field::load(values.lanes), Field::one());
+  }
+  static void declare(Field& /*a*/, const Extent& /*extent*/) {}
+};
+
 }  // namespace
 
 constinit const FieldProbe kAvx2Probe = ProbeOf<Access>::make();
+constinit const FieldProbe kMixedProbe = ProbeOf<MixedAccess>::make();
 
 }  // namespace smgate::test

@@ -88,11 +88,16 @@ TEST_P(Sm2Vectors, VerificationAgreesWithEveryRow) {
   }
   ASSERT_GT(cases.size(), 70);
 
-  for (const size_t batch_size : {cases.size(), size_t{1}}) {
+  // The rows have few keys, which soon get tables.
+  const Engine without_tables = engine.fork(0);
+  for (const auto& [verifier, batch_size] : {std::pair{&engine, cases.size()},
+                                             {&engine, 1},
+                                             {&without_tables, cases.size()},
+                                             {&without_tables, 1}}) {
     std::vector<VerifyJob> jobs;
     jobs.reserve(cases.size());
     for (const Case& c : cases) jobs.push_back({&c.key, c.message, &c.signature, c.user_id});
-    for (size_t i = 0; i < jobs.size(); i += batch_size) engine.verify({&jobs[i], batch_size});
+    for (size_t i = 0; i < jobs.size(); i += batch_size) verifier->verify({&jobs[i], batch_size});
 
     for (size_t i = 0; i < jobs.size(); ++i) {
       const Vector& row = cases[i].row;
