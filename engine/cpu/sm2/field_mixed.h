@@ -32,18 +32,17 @@ struct MixedField {
   }
 
   static MixedField one() {
-    return {[] { return Avx2Field::one(); },
-            [](size_t) { return MulxField{MulxField::Powers::kR}; }};
+    return {[] { return Avx2Field::one(); }, [](size_t) { return MulxField::one(); }};
   }
 
   [[gnu::always_inline]] static MixedField load(const U256* lanes) {
     return {[&] { return Avx2Field::load(lanes); },
-            [&](size_t i) { return MulxField{lanes[Avx2Field::kLanes + i]}; }};
+            [&](size_t i) { return MulxField::load(lanes + Avx2Field::kLanes + i); }};
   }
 
   void store(U256* lanes) const {
     vector.store(lanes);
-    for (size_t i = 0; i < kWordLanes; ++i) lanes[Avx2Field::kLanes + i] = word[i].value;
+    for (size_t i = 0; i < kWordLanes; ++i) word[i].store(lanes + Avx2Field::kLanes + i);
   }
 
   MixedField inverse() const { return invert_lanes(*this); }
@@ -52,8 +51,7 @@ struct MixedField {
                                                   const MixedField& b) {
     return {[&] { return Avx2Field::select(lanes, a.vector, b.vector); },
             [&](size_t i) {
-              const Mask mask = lanes[Avx2Field::kLanes + i];
-              return MulxField{sm2::select(mask, a.word[i].value, b.word[i].value)};
+              return MulxField::select(lanes + Avx2Field::kLanes + i, a.word[i], b.word[i]);
             }};
   }
 

@@ -42,7 +42,7 @@ class PairwiseSums {
     const size_t place = v % kVectorsAtOnce;
     if (place == 0) add_in_pairs(v, std::min(kVectorsAtOnce, vectors_.count() - v));
     const Jacobian<F> sum = add_the_rest(points_of(place));
-    // Only chosen scalars make two points meet. Once zero, z stays so.
+    // Two points meet only if someone has arranged it. Once zero, z stays so.
     const bool have_met = pair_has_met_[place] || has_zero_lane(sum.z);
     return have_met ? combine_vector(vectors_, v, shape_, base_shape_) : sum;
   }
