@@ -1,10 +1,11 @@
 // A gateway that dies, or is told to stop, while mail is flowing.
 
 #include <atomic>
-#include <csignal>
 #include <thread>
 
+#include "base/file.h"
 #include "tests/sdk/fixture.h"
+#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {
@@ -112,6 +113,21 @@ TEST(Faults, APatientSenderAndReaderSeeEachMessageOnceAndInOrderAcrossCrashes) {
   EXPECT_EQ(collect(acme.alice).receipts.size(), messages.size());
 }
 
+TEST(Faults, NoThreadOfAPausedGatewayIsStillRunning) {
+  const GatewayProcess gateway;
+  const std::string threads = "/proc/" + std::to_string(gateway.pid()) + "/task";
+  for (int round = 0; round < 50; ++round) {
+    gateway.pause();
+    for (const auto& thread : std::filesystem::directory_iterator(threads)) {
+      // One that was ending as the signal came does not stop.
+      const Result<Bytes> status = read_file(thread.path() / "status");
+      if (!status || status->find("VmSize:") == Bytes::npos) continue;
+      EXPECT_TRUE(contains(*status, "T (stopped)"));
+    }
+    gateway.resume();
+  }
+}
+
 TEST(Faults, AnOutboxGathersWhatComesWhileTheGatewayKeepsItWaiting) {
   Acme acme;
   std::vector<v1::Submission> submissions;
@@ -121,12 +137,12 @@ TEST(Faults, AnOutboxGathersWhatComesWhileTheGatewayKeepsItWaiting) {
   sdk::Outbox outbox(acme.alice.connection());
   size_t accepted = 0;
   must(acme.alice.connection().limits());
-  kill(acme.gateway.pid(), SIGSTOP);
+  acme.gateway.pause();
   for (const v1::Submission& submission : submissions) {
     outbox.add(submission, [&](const Result<v1::Acceptance>& answer) { accepted += answer.ok(); });
     outbox.run_until(sdk::Deadline::clock::now());
   }
-  kill(acme.gateway.pid(), SIGCONT);
+  acme.gateway.resume();
   outbox.run_until(in_a_minute());
   EXPECT_EQ(accepted, 100);
   EXPECT_EQ(must(acme.gateway.admin().stats()).commits().batches(), 2) << "the first, and the rest";

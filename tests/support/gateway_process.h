@@ -29,6 +29,9 @@ class GatewayProcess {
   /// After either of those: starts it again, on the same ports and data.
   void restart();
   void restart(std::string config);
+  /// From one to the other it does nothing at all, though its connections stay open.
+  void pause() const { child_.pause(); }
+  void resume() const { child_.resume(); }
 
   pid_t pid() const { return child_.pid(); }
   const std::string& address() const { return child_.address(); }

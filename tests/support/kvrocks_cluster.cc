@@ -2,7 +2,6 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -93,13 +92,9 @@ void KvrocksCluster::Server::start() {
          program_.string() + " did not start:\n" + must(read_file(folder_ / "log")));
 }
 
-void KvrocksCluster::Server::pause() const {
-  process_->signal(SIGSTOP);
-  siginfo_t ignored{};
-  waitid(P_PID, static_cast<id_t>(pid()), &ignored, WSTOPPED | WEXITED | WNOWAIT);
-}
+void KvrocksCluster::Server::pause() const { process_->pause(); }
 
-void KvrocksCluster::Server::resume() const { process_->signal(SIGCONT); }
+void KvrocksCluster::Server::resume() const { process_->resume(); }
 
 void KvrocksCluster::Server::take_data_of(const Server& other) const {
   fs::remove_all(folder_ / "db");

@@ -60,6 +60,18 @@ void ChildProcess::signal(int number) const {
   if (!status_) kill(pid_, number);
 }
 
+void ChildProcess::pause() const {
+  if (status_) return;
+  signal(SIGSTOP);
+  siginfo_t ignored{};
+  // WNOWAIT leaves an exit for `wait` to see.
+  while (waitid(P_PID, static_cast<id_t>(pid_), &ignored, WSTOPPED | WEXITED | WNOWAIT) < 0 &&
+         errno == EINTR) {
+  }
+}
+
+void ChildProcess::resume() const { signal(SIGCONT); }
+
 std::optional<int> ChildProcess::wait(milliseconds timeout) {
   const auto deadline = steady_clock::now() + timeout;
   while (!status_) {

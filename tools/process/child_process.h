@@ -35,6 +35,9 @@ class ChildProcess {
   pid_t pid() const { return pid_; }
   /// Does nothing once `wait` has seen the end.
   void signal(int number) const;
+  /// Returns once every thread has stopped, which is some time after a SIGSTOP has been sent.
+  void pause() const;
+  void resume() const;
   /// The exit status as a shell gives it, 128 + N after signal N, or nothing if it still runs.
   std::optional<int> wait(std::chrono::milliseconds timeout);
 

@@ -19,6 +19,8 @@ class GatewayChild {
   Status start(const std::string& config = {});
   /// Signals it and waits, though not for ever. Gives the exit status as a shell does.
   int stop(int signal);
+  void pause() const { process_->pause(); }
+  void resume() const { process_->resume(); }
 
   bool running() const { return process_ != nullptr; }
   /// Whether one that is `running` has exited by itself.
