@@ -43,7 +43,7 @@ func newWorld(t *testing.T, settings ...string) *world {
 func startWorld(t *testing.T, settings ...string) *world {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	w := &world{T: t, ctx: ctx, dir: t.TempDir(), listen: "127.0.0.1:0", adminListen: "127.0.0.1:0"}
+	w := &world{T: t, ctx: ctx, dir: t.TempDir(), listen: reserveAddress(t), adminListen: reserveAddress(t)}
 	settings = append(settings, `log.level = "error"`, `store.reserve_bytes = "1 MiB"`, `engine.gpu = "off"`)
 	check(os.WriteFile(w.path("smgate.toml"), []byte(strings.Join(settings, "\n")), 0o600))
 	t.Cleanup(w.kill)
@@ -59,6 +59,15 @@ func startWorld(t *testing.T, settings ...string) *world {
 	return w
 }
 
+// reserveAddress keeps a loopback port from other tests, even while the gateway that has it is down.
+func reserveAddress(t *testing.T) string {
+	holder := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0))
+	t.Cleanup(func() { syscall.Close(holder) })
+	check(syscall.Bind(holder, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	check(syscall.SetsockoptInt(holder, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1))
+	return fmt.Sprint("127.0.0.1:", must(syscall.Getsockname(holder)).(*syscall.SockaddrInet4).Port)
+}
+
 func (w *world) path(name string) string { return filepath.Join(w.dir, name) }
 
 // start starts the gateway, on the ports that it had before if it has run before.
@@ -72,10 +81,9 @@ func (w *world) start() {
 		w.Fatalf("%v; build the gateway, or name it in SMGATE_BINARY", err)
 	}
 	w.process = process
-	if _, err := fmt.Fscanf(bufio.NewReader(stdout), "smgate is ready on %s (admin %s", &w.listen, &w.adminListen); err != nil {
-		w.Fatalf("the gateway did not start: %v", err)
+	if line, err := bufio.NewReader(stdout).ReadString('\n'); !strings.HasPrefix(line, "smgate is ready") {
+		w.Fatalf("the gateway did not start: %q, %v", line, err)
 	}
-	w.adminListen = strings.TrimSuffix(w.adminListen, ",")
 }
 
 func (w *world) kill() {

@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/results.h"
 #include "tests/support/shell.h"
+#include "tools/process/reserved_port.h"
 
 namespace smgate::test {
 
@@ -24,7 +26,8 @@ class TwoTerminals : public ::testing::Test, public Shell {
     return run(more, input);
   }
 
-  Job gateway = start({"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"});
+  tools::ReservedPort port = must(tools::ReservedPort::take());
+  Job gateway = start({"serve", "--listen", port.address(), "--admin-listen", "127.0.0.1:0"});
 };
 
 }  // namespace smgate::test

@@ -21,12 +21,9 @@ TEST_F(CliMigrate, DevicesFindTheirMailAndAttachmentsOnKvrocks) {
   EXPECT_TRUE(failed_saying(run({"migrate"}), "name no Kvrocks"));
   EXPECT_TRUE(failed_saying(run(migrate), "Stop it first"));
   gateway.process().signal(SIGTERM);
-  const Ran stopped = gateway.finish();
-  ASSERT_EQ(stopped.status, 0);
-  const size_t at = stopped.out.find("127.0.0.1:");
-  const std::string address = stopped.out.substr(at, stopped.out.find(' ', at) - at);
-  const Words serve{"serve", "--config",       "cluster.toml", "--listen",
-                    address, "--admin-listen", "127.0.0.1:0"};
+  ASSERT_EQ(gateway.finish().status, 0);
+  const Words serve{"serve",        "--config",       "cluster.toml", "--listen",
+                    port.address(), "--admin-listen", "127.0.0.1:0"};
   EXPECT_TRUE(failed_saying(run(serve), "smgate migrate"));
 
   const json report = json::parse(output_of(migrate));

@@ -1,11 +1,9 @@
 // A gateway that is killed, or loses power, again and again while mail flows.
 
-#include <list>
 #include <map>
 #include <set>
 #include <thread>
 
-#include "tests/faults/loopback_socket.h"
 #include "tests/faults/machine.h"
 #include "tests/faults/wire.h"
 #include "tests/support/eventually.h"
@@ -33,9 +31,6 @@ class Crashes : public testing::Test {
     EXPECT_TRUE(eventually([&] { return accepted >= enough; }));
     std::this_thread::sleep_for(std::chrono::microseconds(luck() % 5000));
     bots.gateway.kill();
-    if (!ports.empty()) return;
-    ports.emplace_back().reserve(bots.gateway.address());
-    ports.emplace_back().reserve(bots.gateway.admin_address());
   }
 
   void kill_as_it_recovers() {
@@ -140,7 +135,6 @@ class Crashes : public testing::Test {
     EXPECT_FALSE(settled.contains(sequence)) << "an acknowledgement was lost";
   }
 
-  std::list<LoopbackSocket> ports;
   Time epoch = system_time();
   std::array<Sender, 2> senders{Sender{1}, Sender{1'000'000'000}};
   std::atomic<size_t> accepted = 0;

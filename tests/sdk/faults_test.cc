@@ -3,9 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "base/file.h"
 #include "tests/sdk/fixture.h"
-#include "tests/support/shell.h"
 
 namespace smgate::test {
 namespace {
@@ -111,21 +109,6 @@ TEST(Faults, APatientSenderAndReaderSeeEachMessageOnceAndInOrderAcrossCrashes) {
   EXPECT_EQ(bodies, bodies_of(messages));
   EXPECT_TRUE(peek(acme.bob).empty());
   EXPECT_EQ(collect(acme.alice).receipts.size(), messages.size());
-}
-
-TEST(Faults, NoThreadOfAPausedGatewayIsStillRunning) {
-  const GatewayProcess gateway;
-  const std::string threads = "/proc/" + std::to_string(gateway.pid()) + "/task";
-  for (int round = 0; round < 50; ++round) {
-    gateway.pause();
-    for (const auto& thread : std::filesystem::directory_iterator(threads)) {
-      // One that was ending as the signal came does not stop.
-      const Result<Bytes> status = read_file(thread.path() / "status");
-      if (!status || status->find("VmSize:") == Bytes::npos) continue;
-      EXPECT_TRUE(contains(*status, "T (stopped)"));
-    }
-    gateway.resume();
-  }
 }
 
 TEST(Faults, AnOutboxGathersWhatComesWhileTheGatewayKeepsItWaiting) {

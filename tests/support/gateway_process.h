@@ -34,8 +34,8 @@ class GatewayProcess {
   void resume() const { child_.resume(); }
 
   pid_t pid() const { return child_.pid(); }
-  const std::string& address() const { return child_.address(); }
-  const std::string& admin_address() const { return child_.admin_address(); }
+  std::string address() const { return child_.address(); }
+  std::string admin_address() const { return child_.admin_address(); }
   std::filesystem::path data_dir() const { return child_.data_dir(); }
   /// Its stderr, over all its starts.
   std::string log() const { return child_.log(); }

@@ -1,7 +1,5 @@
 #include "tests/support/kvrocks_cluster.h"
 
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -67,19 +65,9 @@ KvrocksCluster::Server::Server(fs::path folder, fs::path program, std::string pa
     : folder_(std::move(folder)),
       program_(std::move(program)),
       password_(std::move(password)),
-      reservation_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+      port_(must(tools::ReservedPort::take())) {
   fs::create_directories(folder_);
-  sockaddr_in bound{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  auto* const generic = reinterpret_cast<sockaddr*>(&bound);
-  socklen_t size = sizeof bound;
-  const int yes = 1;
-  insist(bind(reservation_, generic, size) == 0 && getsockname(reservation_, generic, &size) == 0 &&
-             setsockopt(reservation_, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0,
-         "There is no free port.");
-  address_.port = ntohs(bound.sin_port);
 }
-
-KvrocksCluster::Server::~Server() { close(reservation_); }
 
 void KvrocksCluster::Server::start() {
   tools::Command command{

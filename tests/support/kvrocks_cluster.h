@@ -7,6 +7,7 @@
 #include "gateway/store/kvrocks/connection.h"
 #include "tests/support/scratch_dir.h"
 #include "tools/process/child_process.h"
+#include "tools/process/reserved_port.h"
 
 namespace smgate::test {
 
@@ -27,9 +28,6 @@ class KvrocksCluster {
   class Server {
    public:
     Server(std::filesystem::path folder, std::filesystem::path program, std::string password);
-    Server(const Server&) = delete;
-    Server& operator=(const Server&) = delete;
-    ~Server();
 
     const gateway::Endpoint& address() const { return address_; }
     pid_t pid() const { return process_->pid(); }
@@ -51,8 +49,8 @@ class KvrocksCluster {
     std::filesystem::path folder_;
     std::filesystem::path program_;
     std::string password_;
-    int reservation_;  ///< A socket that keeps the port from others, even while the server is down.
-    gateway::Endpoint address_{"127.0.0.1"};
+    tools::ReservedPort port_;
+    gateway::Endpoint address_{"127.0.0.1", port_.number()};
     std::unique_ptr<tools::ChildProcess> process_;
   };
 

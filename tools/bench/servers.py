@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import ssl
 import subprocess
 import sys
@@ -77,18 +78,20 @@ class Gateway(ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.data = self.folder / "data"
         (self.folder / "smgate.toml").write_text(config)
-        self._address = "127.0.0.1:0"
+        # Bound and never listening, it keeps the port from others while the gateway is down.
+        holder = self.enter_context(socket.socket())
+        holder.bind(("127.0.0.1", 0))
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._address = f"127.0.0.1:{holder.getsockname()[1]}"
         self.server = self._start()
 
     def _start(self) -> Server:
         files = f"--config={self.folder}/smgate.toml", f"--data={self.data}"
         ports = f"--listen={self._address}", "--admin-listen=127.0.0.1:0"
         server = self.enter_context(running(SMGATE, "serve", *files, *ports))
-        before, ready, after = server.read_line().partition("smgate is ready on ")
-        if before or not ready:
+        if not server.read_line().startswith("smgate is ready"):
             self.close()
             sys.exit("The gateway did not start.")
-        self._address = after.split()[0]
         return server
 
     def crash_and_restart(self) -> None:

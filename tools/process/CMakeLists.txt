@@ -1,4 +1,4 @@
-add_library(smgate_child STATIC child_process.cc)
+add_library(smgate_child STATIC child_process.cc reserved_port.cc)
 target_link_libraries(smgate_child PUBLIC smgate_base)
 
 if(SMGATE_GRPC)

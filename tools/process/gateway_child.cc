@@ -12,15 +12,19 @@ namespace {
 using namespace std::chrono;
 
 constexpr seconds kPatience{60};
-constexpr std::string_view kHost = "127.0.0.1:";
 constexpr std::string_view kOutputFile = "gateway.out";
 constexpr std::string_view kLogFile = "gateway.log";
 
 }  // namespace
 
 Status GatewayChild::start(const std::string& config) {
-  Command command{.arguments = {program_, "serve", "--data", data_dir(), "--listen", address_,
-                                "--admin-listen", admin_address_},
+  if (!ports_) {
+    SMGATE_ASSIGN(ReservedPort relay, ReservedPort::take());
+    SMGATE_ASSIGN(ReservedPort admin, ReservedPort::take());
+    ports_.emplace(Ports{std::move(relay), std::move(admin)});
+  }
+  Command command{.arguments = {program_, "serve", "--data", data_dir(), "--listen", address(),
+                                "--admin-listen", admin_address()},
                   .output = folder_ / kOutputFile,
                   .errors = folder_ / kLogFile};
   if (!config.empty()) {
@@ -32,27 +36,22 @@ Status GatewayChild::start(const std::string& config) {
   std::filesystem::remove(command.output, ignored);
   SMGATE_ASSIGN(process_, ChildProcess::start(command));
 
-  const Result<std::string> line = await_ready_line();
-  if (!line) {
+  if (Status ready = await_ready_line(); !ready) {
     process_.reset();
-    return line.error();
+    return ready;
   }
-  const size_t host = line->find(kHost);
-  if (host == std::string::npos) return kChildFailed("The gateway did not say where it listens.");
-  address_ = line->substr(host, line->find_first_not_of("0123456789", host + kHost.size()) - host);
   SMGATE_ASSIGN(operator_credential_, sdk::read_credential(data_dir() / gateway::kOperatorFile));
-  admin_address_ = operator_credential_.contact().addresses(0);
   return {};
 }
 
-Result<std::string> GatewayChild::await_ready_line() {
+Status GatewayChild::await_ready_line() {
   for (const auto deadline = steady_clock::now() + kPatience; steady_clock::now() < deadline;) {
     if (const std::optional<int> status = process_->wait(milliseconds(2))) {
       return kChildFailed("The gateway exited with status " + std::to_string(*status) + ":\n" +
                           log());
     }
-    Result<Bytes> output = read_file(folder_ / kOutputFile);
-    if (output && output->starts_with("smgate is ready") && output->ends_with('\n')) return output;
+    const Result<Bytes> output = read_file(folder_ / kOutputFile);
+    if (output && output->starts_with("smgate is ready") && output->ends_with('\n')) return {};
   }
   return kChildFailed("The gateway was not ready within a minute:\n" + log());
 }

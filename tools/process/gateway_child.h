@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "smgate/v1/common.pb.h"
 #include "tools/process/child_process.h"
+#include "tools/process/reserved_port.h"
 
 namespace smgate::tools {
 
@@ -26,21 +28,25 @@ class GatewayChild {
   /// Whether one that is `running` has exited by itself.
   bool has_exited() { return process_->wait({}).has_value(); }
   pid_t pid() const { return process_->pid(); }
-  const std::string& address() const { return address_; }
-  const std::string& admin_address() const { return admin_address_; }
+  std::string address() const { return ports_->relay.address(); }
+  std::string admin_address() const { return ports_->admin.address(); }
   const v1::Credential& operator_credential() const { return operator_credential_; }
   std::filesystem::path data_dir() const { return folder_ / "data"; }
   /// What it has written to stderr, over all its starts.
   std::string log() const;
 
  private:
-  Result<std::string> await_ready_line();
+  struct Ports {
+    ReservedPort relay;
+    ReservedPort admin;
+  };
+
+  Status await_ready_line();
 
   std::filesystem::path program_;
   std::filesystem::path folder_;
+  std::optional<Ports> ports_;  ///< From the first start.
   std::unique_ptr<ChildProcess> process_;
-  std::string address_ = "127.0.0.1:0";
-  std::string admin_address_ = "127.0.0.1:0";
   v1::Credential operator_credential_;
 };
 

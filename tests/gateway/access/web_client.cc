@@ -29,7 +29,7 @@ WebConnection::WebConnection(const GatewayProcess& gateway)
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-  const std::string& text = gateway.admin_address();
+  const std::string text = gateway.admin_address();
   sockaddr_in address{.sin_family = AF_INET};
   address.sin_port = htons(static_cast<uint16_t>(std::stoi(text.substr(text.rfind(':') + 1))));
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);

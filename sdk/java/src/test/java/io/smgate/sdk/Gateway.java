@@ -4,19 +4,17 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.smgate.v1.AdminServiceGrpc;
 import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** A real gateway process, on free loopback ports. */
 final class Gateway implements AutoCloseable {
-  private static final Pattern READY =
-      Pattern.compile("smgate is ready on (\\S+) \\(admin (\\S+),");
-
   private final Path folder;
-  private String listen = "127.0.0.1:0";
-  private String adminListen = "127.0.0.1:0";
+  private final Socket port = reservePort();
+  private final Socket adminPort = reservePort();
+  private String listen = "127.0.0.1:" + port.getLocalPort();
   private Process process;
   private Backend operator;
 
@@ -24,6 +22,14 @@ final class Gateway implements AutoCloseable {
     this.folder = Files.createDirectories(folder);
     Files.writeString(folder.resolve("smgate.toml"), config);
     start();
+  }
+
+  /** Bound and never listening, it keeps a port from others even while the gateway is down. */
+  private static Socket reservePort() throws IOException {
+    Socket holder = new Socket();
+    holder.setReuseAddress(true);
+    holder.bind(new InetSocketAddress("127.0.0.1", 0));
+    return holder;
   }
 
   /** Starts it, on the same ports as before if it has run. */
@@ -37,14 +43,13 @@ final class Gateway implements AutoCloseable {
                 "--config=" + folder.resolve("smgate.toml"),
                 "--data=" + folder.resolve("data"),
                 "--listen=" + listen,
-                "--admin-listen=" + adminListen)
+                "--admin-listen=127.0.0.1:" + adminPort.getLocalPort())
             .redirectError(log.toFile())
             .start();
     Runtime.getRuntime().addShutdownHook(new Thread(process::destroyForcibly));
-    Matcher ready = READY.matcher(String.valueOf(process.inputReader().readLine()));
-    assertTrue(ready.find(), "The gateway did not start: " + Files.readString(log));
-    listen = ready.group(1);
-    adminListen = ready.group(2);
+    String line = String.valueOf(process.inputReader().readLine());
+    assertTrue(
+        line.startsWith("smgate is ready"), "The gateway did not start: " + Files.readString(log));
     operator = Backend.of(folder.resolve("data/operator.json"));
   }
 
@@ -66,7 +71,9 @@ final class Gateway implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public void close() throws IOException {
     kill();
+    port.close();
+    adminPort.close();
   }
 }

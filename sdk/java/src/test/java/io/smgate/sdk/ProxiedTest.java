@@ -86,7 +86,7 @@ class ProxiedTest {
   }
 
   @AfterAll
-  void stopGateway() {
+  void stopGateway() throws IOException {
     gateway.close();
   }
 

@@ -44,7 +44,7 @@ abstract class WithGateway {
   }
 
   @AfterAll
-  final void stopGateway() {
+  final void stopGateway() throws IOException {
     if (gateway != null) {
       gateway.close();
     }
