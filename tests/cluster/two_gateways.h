@@ -59,7 +59,12 @@ class TwoGateways : public Office {
   gateway::Core& core_of(Which which) { return which == current_ ? *core : *other_; }
 
   /// From now on it learns of the other's work only by asking for itself.
-  void deafen(Which which) { taps[which].loses_news = taps[which].confirms_nothing = true; }
+  void deafen(Which which) {
+    // Stopping waits for the news and the pulse in hand, which would make it catch up later.
+    core_of(which).cluster().stop();
+    taps[which].loses_news = taps[which].confirms_nothing = true;
+    core_of(which).cluster().start();
+  }
 
   std::unique_ptr<gateway::Core> open_core(Tap& tap) {
     auto store =
