@@ -7,8 +7,9 @@ target_link_options(fault_shim PRIVATE -fno-sanitize=all)
 target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})
 
 smgate_test(faults_test
-  SOURCES clock_test.cc crash_test.cc crowd_test.cc damage_test.cc disk_test.cc gateway_process_test.cc machine.cc
-          strangers_test.cc ../frozen/frozen_test.cc ../frozen/keepsake.cc
+  SOURCES clock_test.cc crash_test.cc crowd_test.cc damage_test.cc disk_test.cc
+          gateway_process_test.cc machine.cc strangers_test.cc ../frozen/frozen_test.cc
+          ../frozen/keepsake.cc
   LIBRARIES smgate_test_gateway smgate_test_kvrocks smgate_test_rig smgate_proto_grpc
             nlohmann_json::nlohmann_json
   LABEL faults)

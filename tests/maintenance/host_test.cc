@@ -1,4 +1,4 @@
-// `serve --check`, `selftest`, the operator's token, core dumps and systemd.
+// `serve --check`, `selftest`, the operator's token, the ready line, core dumps and systemd.
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -11,6 +11,7 @@
 #include <regex>
 
 #include "engine/engine.h"
+#include "sdk/cpp/credential.h"
 #include "tests/maintenance/site.h"
 #include "tools/process/core_dumps.h"
 
@@ -80,6 +81,20 @@ TEST(SelfTest, ReportsThePathKnownAnswersGpusAndSyncTimeAndLeavesNothing) {
   const Ran ran = shell.run({"selftest", "--data", "file"});
   EXPECT_TRUE(failed_saying(ran, "Cannot write and sync"));
   EXPECT_TRUE(contains(ran.out, "known answers"));
+}
+
+TEST(ReadyLine, NamesThePortsThatTheSystemChose) {
+  Shell shell;
+  const Job gateway = shell.start(kServeAnywhere);
+  gateway.await_output(")\n");
+  const v1::Credential operators =
+      must(sdk::read_credential(shell.folder() / "smgate-data/operator.json"));
+  shell.output_of({"tenant", "create", "acme"});
+  const v1::Credential backend =
+      must(sdk::Operator(operators).create_token("acme", {})).credential();
+  must(sdk::Connection(backend).limits());
+  EXPECT_TRUE(contains(gateway.output(), "smgate is ready on " + backend.contact().addresses(0) +
+                                             " (admin " + operators.contact().addresses(0) + ","));
 }
 
 TEST(CoreDumps, AreOffInTheProgram) {

@@ -30,7 +30,6 @@ class KvrocksCluster {
     Server(std::filesystem::path folder, std::filesystem::path program, std::string password);
 
     const gateway::Endpoint& address() const { return address_; }
-    pid_t pid() const { return process_->pid(); }
 
     /// On the same port, with the settings and the data that it had. Returns once it answers.
     void start();
