@@ -14,8 +14,8 @@ file(GLOB sources CONFIGURE_DEPENDS admin/*.cc attachments/*.cc batcher/*.cc con
      directory/*.cc relay/*.cc telemetry/*.cc tuning/*.cc)
 smgate_test(gateway_test
   SOURCES ${sources} access/accounts_test.cc access/audit_test.cc store/background_test.cc
-          store/disk_space_test.cc store/express_lane_test.cc store/known_ids_test.cc
-          store/rocks_test.cc
+          store/dead_tables_test.cc store/disk_space_test.cc store/express_lane_test.cc
+          store/known_ids_test.cc store/rocks_test.cc
   LIBRARIES smgate_store_contract smgate_test_rig sm2_oracle GTest::gmock)
 
 file(GLOB kvrocks_tests CONFIGURE_DEPENDS kvrocks/*.cc)

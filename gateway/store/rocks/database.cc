@@ -148,7 +148,7 @@ Database::~Database() { disconnect(); }
 Status Database::connect(bool read_only) {
   rocksdb::DBOptions general = database_options(options_);
   general.env = gentle_env_.get();
-  general.listeners = {condition_, std::make_shared<Courtesy>()};
+  general.listeners = {condition_, dead_tables_, std::make_shared<Courtesy>()};
   general.wal_filter = failed_write_.get();
   const auto cache = make_cache(options_);
   // With no limit of its own, this only charges the write buffers to the cache.

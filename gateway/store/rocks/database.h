@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "gateway/store/rocks/condition.h"
+#include "gateway/store/rocks/dead_tables.h"
 #include "gateway/store/rocks/gate.h"
 #include "gateway/store/rocks/rocks_store.h"
 
@@ -43,6 +44,7 @@ class Database {
   const RocksOptions& options() const { return options_; }
   rocksdb::Env& env() const;
   Condition& condition() const { return *condition_; }
+  DeadTables& dead_tables() const { return *dead_tables_; }
   uint64_t write_ahead_bytes() const;
 
   uint64_t epoch() const { return epoch_; }
@@ -85,6 +87,7 @@ class Database {
   const RocksOptions options_;
   const std::unique_ptr<rocksdb::Env> gentle_env_;
   const std::shared_ptr<Condition> condition_ = std::make_shared<Condition>();
+  const std::shared_ptr<DeadTables> dead_tables_ = std::make_shared<DeadTables>();
   mutable Gate gate_;
   mutable std::recursive_mutex write_mutex_;
   mutable bool has_written_ = false;  ///< Since it was opened. Guarded by `write_mutex_`.

@@ -19,15 +19,20 @@ constexpr off_t kFreedPieceBytes = off_t{1} << 20;
 /// Time for a commit. A piece may also have been slow because this thread had to wait for a core.
 constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(2);
 
-/// Whatever this leaves is freed when the file is closed.
-void whittle(int file) {
+int open_to_whittle(const std::string& name) {
+  return open(name.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+}
+
+/// Frees all but the first piece. False if it fails, or the file has more than so many `names`.
+bool whittle(int file, nlink_t names) {
   struct stat facts{};
-  if (fstat(file, &facts) != 0 || facts.st_nlink > 0) return;
+  if (fstat(file, &facts) != 0 || facts.st_nlink > names) return false;
   for (off_t size = facts.st_size - kFreedPieceBytes; size > 0; size -= kFreedPieceBytes) {
     const auto start = std::chrono::steady_clock::now();
-    if (ftruncate(file, size) != 0) return;
+    if (ftruncate(file, size) != 0) return false;
     std::this_thread::sleep_for(std::min(std::chrono::steady_clock::now() - start, kLongestRest));
   }
+  return true;
 }
 
 class PacedTable final : public rocksdb::FSWritableFileOwnerWrapper {
@@ -64,13 +69,21 @@ rocksdb::IOStatus GentleFiles::DeleteFile(const std::string& name,
                                           const rocksdb::IOOptions& options,
                                           rocksdb::IODebugContext* debug) {
   // The name goes first, so that a crash cannot leave part of a file under it.
-  const int file = open(name.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+  const int file = open_to_whittle(name);
   rocksdb::IOStatus status = target()->DeleteFile(name, options, debug);
   if (file >= 0) {
-    whittle(file);
+    whittle(file, 0);
     close(file);
   }
   return status;
+}
+
+bool empty_gently(const std::string& name) {
+  const int file = open_to_whittle(name);
+  if (file < 0) return false;
+  const bool emptied = whittle(file, 1) && ftruncate(file, 0) == 0;
+  close(file);
+  return emptied;
 }
 
 }  // namespace smgate::gateway::rocks

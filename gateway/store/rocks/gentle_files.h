@@ -27,4 +27,8 @@ class GentleFiles final : public rocksdb::FileSystemWrapper {
                                rocksdb::IODebugContext* debug) override;
 };
 
+/// Frees a file's bytes as GentleFiles does, and leaves its name. False if it fails, or if the file
+/// has another name, which keeps it whole.
+bool empty_gently(const std::string& name);
+
 }  // namespace smgate::gateway::rocks

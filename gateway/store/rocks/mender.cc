@@ -81,6 +81,9 @@ void Mender::tend_tables(const std::stop_token& stop) {
     compaction_rests_until_.reset();
     database_.resume_compaction();
   }
+  for (Family* family : database_.families()) {
+    database_.dead_tables().empty_out(database_.db(), family, stop);
+  }
 }
 
 }  // namespace smgate::gateway::rocks

@@ -8,8 +8,8 @@
 
 namespace smgate::gateway::rocks {
 
-/// A thread that brings the database back: it reopens it once a disk that failed works again, and
-/// salvages the tables that turn out to be damaged.
+/// A thread that looks after the database: it reopens it once a disk that failed works again,
+/// salvages the tables that turn out to be damaged, and empties the dead ones that RocksDB keeps.
 class Mender {
  public:
   explicit Mender(Database& database);
