@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 #include "gateway/store/rocks/courtesy.h"
@@ -19,15 +20,23 @@ constexpr off_t kFreedPieceBytes = off_t{1} << 20;
 /// Time for a commit. A piece may also have been slow because this thread had to wait for a core.
 constexpr std::chrono::nanoseconds kLongestRest = std::chrono::milliseconds(2);
 
+/// Keeps a name from being deleted between the opening of its file and the counting of its names,
+/// when the one that is left would be a snapshot's.
+constinit std::mutex names_mutex;
+
 int open_to_whittle(const std::string& name) {
   return open(name.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
 }
 
-/// Frees all but the first piece. False if it fails, or the file has more than so many `names`.
-bool whittle(int file, nlink_t names) {
+bool has_names(int file, nlink_t count) {
   struct stat facts{};
-  if (fstat(file, &facts) != 0 || facts.st_nlink > names) return false;
-  for (off_t size = facts.st_size - kFreedPieceBytes; size > 0; size -= kFreedPieceBytes) {
+  return fstat(file, &facts) == 0 && facts.st_nlink == count;
+}
+
+/// Frees all but the first piece.
+bool whittle(int file) {
+  for (off_t size = lseek(file, 0, SEEK_END) - kFreedPieceBytes; size > 0;
+       size -= kFreedPieceBytes) {
     const auto start = std::chrono::steady_clock::now();
     if (ftruncate(file, size) != 0) return false;
     std::this_thread::sleep_for(std::min(std::chrono::steady_clock::now() - start, kLongestRest));
@@ -70,18 +79,23 @@ rocksdb::IOStatus GentleFiles::DeleteFile(const std::string& name,
                                           rocksdb::IODebugContext* debug) {
   // The name goes first, so that a crash cannot leave part of a file under it.
   const int file = open_to_whittle(name);
+  std::unique_lock lock(names_mutex);
   rocksdb::IOStatus status = target()->DeleteFile(name, options, debug);
+  lock.unlock();
   if (file >= 0) {
-    whittle(file, 0);
+    if (has_names(file, 0)) whittle(file);
     close(file);
   }
   return status;
 }
 
 bool empty_gently(const std::string& name) {
+  std::unique_lock lock(names_mutex);
   const int file = open_to_whittle(name);
   if (file < 0) return false;
-  const bool emptied = whittle(file, 1) && ftruncate(file, 0) == 0;
+  const bool is_only_name = has_names(file, 1);
+  lock.unlock();
+  const bool emptied = is_only_name && whittle(file) && ftruncate(file, 0) == 0;
   close(file);
   return emptied;
 }

@@ -48,6 +48,20 @@ TEST_F(GentleDeletion, SparesAFileThatASnapshotOrALinkStillNames) {
   EXPECT_TRUE(must(read_file(snapshot)) == content);
 }
 
+TEST_F(GentleDeletion, EmptyingSparesASnapshotsFileWhoseFirstNameIsDeletedMeanwhile) {
+  constexpr int kRounds = 3000;
+  const fs::path snapshot = scratch.path() / "snapshot";
+  fs::rename(file, snapshot);
+  const std::jthread emptier([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) empty_gently(file);
+  });
+  for (int round = 0; round < kRounds; ++round) {
+    fs::create_hard_link(snapshot, file);
+    ASSERT_TRUE(remove(file).ok());
+  }
+  EXPECT_EQ(fs::file_size(snapshot), content.size());
+}
+
 TEST_F(GentleDeletion, ReportsAFileThatIsNotThere) {
   EXPECT_TRUE(remove(scratch.path() / "other").IsPathNotFound());
 }
