@@ -10,14 +10,27 @@ namespace {
 constexpr size_t kCounterSize = 8;
 constexpr size_t kPrefixSize = 16 + kCounterSize;
 
-/// What one GCM job points to.
-struct Parameters {
-  engine::Sm4Key key;
-  Bytes nonce;
-  Bytes associated_data;
-};
+/// The nonces and associated data of a batch's GCM jobs, in one buffer that never moves.
+class Parameters {
+ public:
+  explicit Parameters(std::span<const Sealer::Job> jobs) : bytes_(size_for(jobs)) {}
 
-Bytes nonce_of(uint64_t counter) { return ByteWriter().u32(0).u64(counter).take(); }
+  ByteView nonce(uint64_t counter) { return bytes_.u32(0).u64(counter).view().last(kNonceSize); }
+  ByteView associated_data(TenantId tenant, ByteView place) {
+    return bytes_.u64(number_of(tenant)).raw(place).view().last(sizeof tenant + place.size());
+  }
+
+ private:
+  static constexpr size_t kNonceSize = 4 + kCounterSize;
+
+  static size_t size_for(std::span<const Sealer::Job> jobs) {
+    size_t size = 0;
+    for (const Sealer::Job& job : jobs) size += kNonceSize + sizeof(TenantId) + job.place.size();
+    return size;
+  }
+
+  ByteWriter bytes_;
+};
 
 }  // namespace
 
@@ -33,7 +46,7 @@ Sealer::Sealer(const engine::Engine& engine, TenantId tenant, const DataKey& key
       own_subkey_(subkey(engine, salt_)) {}
 
 void Sealer::seal(const engine::Engine& engine, std::span<Job> jobs) {
-  std::vector<Parameters> parameters(jobs.size());
+  Parameters parameters(jobs);
   std::vector<engine::GcmJob> gcm(jobs.size());
   for (size_t i = 0; i < jobs.size(); ++i) {
     Job& job = jobs[i];
@@ -41,18 +54,18 @@ void Sealer::seal(const engine::Engine& engine, std::span<Job> jobs) {
     const size_t size = kPrefixSize + job.input.size() + engine::kGcmTagSize;
     job.output = ByteWriter(size).raw(job.sealer->salt_).u64(counter).take();
     job.output.resize(size);
-    parameters[i].nonce = nonce_of(counter);
-    parameters[i].associated_data = job.sealer->associated_data(job.place);
-    gcm[i] = {&job.sealer->own_subkey_, parameters[i].nonce, parameters[i].associated_data,
-              job.input, writable(job.output).subspan(kPrefixSize)};
+    gcm[i] = {&job.sealer->own_subkey_, parameters.nonce(counter),
+              parameters.associated_data(job.sealer->tenant_, job.place), job.input,
+              writable(job.output).subspan(kPrefixSize)};
   }
   engine.seal(gcm);
   for (size_t i = 0; i < jobs.size(); ++i) jobs[i].ok = gcm[i].outcome == engine::Outcome::kOk;
 }
 
 void Sealer::open(const engine::Engine& engine, std::span<Job> jobs) {
-  std::vector<Parameters> parameters(jobs.size());
+  Parameters parameters(jobs);
   std::vector<engine::GcmJob> gcm(jobs.size());
+  std::vector<engine::Sm4Key> keys(jobs.size());
   Salt previous_salt{};
   for (size_t i = 0; i < jobs.size(); ++i) {
     Job& job = jobs[i];
@@ -60,12 +73,12 @@ void Sealer::open(const engine::Engine& engine, std::span<Job> jobs) {
     const auto salt = reader.fixed<Salt>();
     const bool same_writer = i > 0 && jobs[i - 1].sealer == job.sealer && salt == previous_salt;
     previous_salt = salt;
-    parameters[i] = {same_writer ? parameters[i - 1].key : job.sealer->subkey(engine, salt),
-                     nonce_of(reader.u64()), job.sealer->associated_data(job.place)};
+    keys[i] = same_writer ? keys[i - 1] : job.sealer->subkey(engine, salt);
+    const ByteView nonce = parameters.nonce(reader.u64());
     // A value too short to be sealed leaves too little here, which the engine refuses.
     const ByteView sealed = reader.rest();
     job.output.resize(sealed.size() - std::min(sealed.size(), engine::kGcmTagSize));
-    gcm[i] = {&parameters[i].key, parameters[i].nonce, parameters[i].associated_data, sealed,
+    gcm[i] = {&keys[i], nonce, parameters.associated_data(job.sealer->tenant_, job.place), sealed,
               writable(job.output)};
   }
   engine.open(gcm);
@@ -74,10 +87,6 @@ void Sealer::open(const engine::Engine& engine, std::span<Job> jobs) {
 
 engine::Sm4Key Sealer::subkey(const engine::Engine& engine, const Salt& salt) const {
   return engine::Sm4Key::prefix_of(derive_key(engine, key_, "smgate/store/seal", salt).expose());
-}
-
-Bytes Sealer::associated_data(ByteView place) const {
-  return ByteWriter(8 + place.size()).u64(number_of(tenant_)).raw(place).take();
 }
 
 }  // namespace smgate::gateway

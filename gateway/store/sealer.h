@@ -46,7 +46,6 @@ class Sealer {
   using Salt = FixedBytes<16, struct SealerSaltTag>;
 
   engine::Sm4Key subkey(const engine::Engine& engine, const Salt& salt) const;
-  Bytes associated_data(ByteView place) const;
 
   TenantId tenant_;
   DataKey key_;

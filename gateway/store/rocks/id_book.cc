@@ -26,6 +26,7 @@ void IdBook::write_to(const Database& database, rocksdb::WriteBatch& batch) cons
 }
 
 void IdBook::apply_to(KnownIds& ids) {
+  ids.prefetch(tenant_, entries_);  // The commit since the lookup has flushed the CPU's caches.
   for (auto& [id, known, is_new] : entries_) {
     if (is_new) ids.add(tenant_, id, *std::move(known));
   }

@@ -43,8 +43,12 @@ KnownIds::KnownIds(const Database& database)
     : database_(database),
       sieve_(database.options().read_only ? 0 : sieve_bytes(database.options())) {}
 
-Status KnownIds::look_up(TenantId tenant, std::span<Entry> entries) const {
+void KnownIds::prefetch(TenantId tenant, std::span<const Entry> entries) const {
   for (const Entry& entry : entries) sieve_.prefetch(Hash()({tenant, entry.id}));
+}
+
+Status KnownIds::look_up(TenantId tenant, std::span<Entry> entries) const {
+  prefetch(tenant, entries);
   const bool is_sieving = is_sieving_;
   for (Entry& entry : entries) {
     const Key key{tenant, entry.id};

@@ -29,6 +29,8 @@ class KnownIds {
   void refill_sieve();
   bool is_sieving() const { return is_sieving_; }
 
+  /// Lets the cache misses of the next calls for these entries overlap.
+  void prefetch(TenantId tenant, std::span<const Entry> entries) const;
   /// Sets `known` in the entries that have been accepted.
   Status look_up(TenantId tenant, std::span<Entry> entries) const;
   /// Call it once the id is on disk, and before the next `look_up`.
