@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/result.h"
+#include "gateway/arena.h"
 
 namespace smgate::gateway {
 
@@ -31,7 +32,7 @@ class Inlet {
  public:
   virtual ~Inlet() = default;
 
-  virtual void on_request(Request request, size_t wire_bytes) = 0;
+  virtual void on_request(ArenaPtr<Request> request, size_t wire_bytes) = 0;
   /// In place of a request: the client has closed its side, or has sent one that does not parse.
   virtual void on_input_end(Status why) = 0;
   virtual void on_written(size_t credit) = 0;

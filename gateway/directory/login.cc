@@ -57,8 +57,8 @@ class LoginDesk::Login final : public Inlet<v1::LoginRequest> {
  public:
   Login(LoginDesk& desk, OutletPtr<v1::LoginResponse> to) : outlet(std::move(to)), desk_(desk) {}
 
-  void on_request(v1::LoginRequest request, size_t wire_bytes) override {
-    if (const Status taken = take(request, wire_bytes); !taken) outlet->finish(taken);
+  void on_request(ArenaPtr<v1::LoginRequest> request, size_t wire_bytes) override {
+    if (const Status taken = take(*request, wire_bytes); !taken) outlet->finish(taken);
   }
   void on_input_end(Status why) override {
     outlet->finish(why ? reason::kBadRequest("The login ended before its proof.") : why.error());

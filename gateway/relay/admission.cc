@@ -20,7 +20,7 @@ struct Candidate {
   bool authentic = false;
 
   const Tenant& tenant() const { return *applicant->caller->tenant; }
-  v1::Submission& submission() const { return *applicant->submission; }
+  const v1::Submission& submission() const { return *applicant->submission; }
 };
 
 Result<DeviceRef> find_sender(const Caller& caller, const v1::Address& sender) {
@@ -91,8 +91,7 @@ void turn_drafts_into_envelopes(const Context& context, Time now, std::span<Cand
     candidate.authentic = true;
     candidate.content = jobs[i].request_hash;
     candidate.header = std::move(jobs[i].header);
-    candidate.applicant->draft.reset(candidate.submission().release_draft());
-    *candidate.submission().mutable_envelope() = std::move(jobs[i].envelope);
+    candidate.applicant->sealed = std::make_unique<v1::Envelope>(std::move(jobs[i].envelope));
     if (!jobs[i].status) candidate.applicant->refuse(jobs[i].status.error());
   }
 }
@@ -141,7 +140,7 @@ Status check_times(const v1::Header& header, Time now) {
 Unsealed dismantle(Candidate& candidate, Time now) {
   const Time latest_expiry = now + candidate.tenant().allowance().retention;
   Applicant& applicant = *candidate.applicant;
-  v1::Envelope& envelope = *candidate.submission().mutable_envelope();
+  v1::Envelope& envelope = applicant.envelope();
   Letter& letter = *applicant.letter;
   letter.expires_at = std::min(from_unix_ms(candidate.header.expires_at_ms()), latest_expiry);
   letter.body = std::move(*envelope.mutable_body());
@@ -202,7 +201,7 @@ void readmit(const Context& context, Applicant& applicant) {
 }
 
 void prepare_to_readmit(Applicant& applicant) {
-  if (applicant.draft) applicant.submission->set_allocated_draft(applicant.draft.release());
+  applicant.sealed.reset();
   applicant.mail.reset();
   applicant.result->Clear();
 }

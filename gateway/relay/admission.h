@@ -12,7 +12,7 @@ inline constexpr std::chrono::hours kReplayWindow{24};
 /// One submission, on its way from its stream to the store.
 struct Applicant {
   const Caller* caller = nullptr;
-  v1::Submission* submission = nullptr;  ///< Admission turns a draft into an envelope.
+  v1::Submission* submission = nullptr;
   v1::SubmitResult* result = nullptr;
   Instant arrived{};
 
@@ -27,9 +27,9 @@ struct Applicant {
   /// The version of the directory, or an earlier one. Absent if it was refused unseen.
   std::optional<uint64_t> judged_under;
 
-  /// What the envelope was sealed from, if the gateway sealed it.
-  std::unique_ptr<v1::Draft> draft;
+  std::unique_ptr<v1::Envelope> sealed;  ///< What admission has made of a draft.
 
+  v1::Envelope& envelope() const { return sealed ? *sealed : *submission->mutable_envelope(); }
   bool refused() const { return result->has_error(); }
   void refuse(const Error& error) const;
 };

@@ -128,7 +128,7 @@ void CommitLoop::stage(Applicant& applicant, MailBatch& batch) {
   }
   std::vector<DeviceRef> devices = route(tenant_.directory(), applicant);
   const v1::Error& refusal = applicant.result->error();
-  if (applicant.draft &&
+  if (applicant.sealed &&
       (refusal.has_devices() || refusal.reason() == reason::kSenderRetired.name)) {
     // Devices or keys changed after the draft was sealed. Refusing it would put its retry behind
     // later mail, and under the turn they cannot change again.

@@ -14,11 +14,12 @@ constexpr size_t kChangePageOverhead = 256;
 
 }  // namespace
 
-Status DirectoryWatch::take(v1::WatchDirectoryRequest request, size_t /*wire_bytes*/) {
+Status DirectoryWatch::take(const ArenaPtr<v1::WatchDirectoryRequest>& request,
+                            size_t /*wire_bytes*/) {
   SMGATE_TRY(caller().require_all_users());
   const Directory::Revisions now = directory().revisions();
-  if (!request.cursor().empty()) {
-    const Bytes bytes = from_hex(request.cursor()).value_or(Bytes());
+  if (!request->cursor().empty()) {
+    const Bytes bytes = from_hex(request->cursor()).value_or(Bytes());
     ByteReader reader(bytes);
     const Cursor given{reader.u64(), reader.u64()};
     if (reader.rest().size() != origin().size()) {

@@ -23,7 +23,7 @@ class DirectoryWatch final
     }
   };
 
-  Status take(v1::WatchDirectoryRequest request, size_t wire_bytes) override;
+  Status take(const ArenaPtr<v1::WatchDirectoryRequest>& request, size_t wire_bytes) override;
   void advance() override;
   bool is_idle() const override { return true; }
   bool wants_request() const override { return !cursor_; }

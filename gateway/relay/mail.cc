@@ -17,13 +17,17 @@ enum CoverKind : uint8_t { kEnvelopeCover = 1, kReceiptCover = 2, kNoticeCover =
 /// About what a delivery adds to its letter's bytes, in names and framing.
 constexpr size_t kDeliveryOverhead = 768;
 
+Bytes encode(CoverKind kind, const google::protobuf::MessageLite& answer) {
+  Bytes bytes(1, static_cast<char>(kind));
+  answer.AppendToString(&bytes);
+  return bytes;
+}
+
 Bytes encode(const Content& content) {
   if (const auto* receipt = std::get_if<v1::Receipt>(&content)) {
-    return ByteWriter().u8(kReceiptCover).raw(receipt->SerializeAsString()).take();
+    return encode(kReceiptCover, *receipt);
   }
-  if (const auto* notice = std::get_if<v1::Notice>(&content)) {
-    return ByteWriter().u8(kNoticeCover).raw(notice->SerializeAsString()).take();
-  }
+  if (const auto* notice = std::get_if<v1::Notice>(&content)) return encode(kNoticeCover, *notice);
   const auto& cover = std::get<Cover>(content);
   ByteWriter writer(128 + cover.header_bytes.size());
   writer.u8(kEnvelopeCover).u64(number_of(cover.sender)).raw(cover.digest).raw(cover.signature);

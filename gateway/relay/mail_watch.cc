@@ -8,8 +8,8 @@ constexpr uint64_t kMostMailboxesReported = 1024;
 
 }  // namespace
 
-Status MailWatch::take(v1::WatchMailRequest request, size_t /*wire_bytes*/) {
-  SMGATE_ASSIGN(coverage_, Coverage::of(context().config, caller(), request.mailboxes()));
+Status MailWatch::take(const ArenaPtr<v1::WatchMailRequest>& request, size_t /*wire_bytes*/) {
+  SMGATE_ASSIGN(coverage_, Coverage::of(context().config, caller(), request->mailboxes()));
   mailroom().listen(*this, coverage_->fixed());
   count(coverage_->mailboxes(caller()), [this](const std::vector<Depth>& depths) {
     for (const Depth& depth : depths) mark(depth.mailbox);

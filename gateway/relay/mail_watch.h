@@ -13,7 +13,7 @@ class MailWatch final : public RelayStream<v1::WatchMailRequest, v1::WatchMailRe
   using RelayStream::RelayStream;
 
  private:
-  Status take(v1::WatchMailRequest request, size_t wire_bytes) override;
+  Status take(const ArenaPtr<v1::WatchMailRequest>& request, size_t wire_bytes) override;
   void advance() override;
   bool is_idle() const override { return true; }
   bool wants_request() const override { return !coverage_; }

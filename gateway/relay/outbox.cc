@@ -13,7 +13,7 @@ size_t Outbox::add(const Posted& posted) {
   if (packing_ && packing_->bytes + bytes > kParcelBytes) dispatch();
   Parcel& parcel = packing();
   parcel.bytes += bytes;
-  v1::Delivery& delivery = *parcel.response.add_deliveries();
+  v1::Delivery& delivery = *parcel.response->add_deliveries();
   posted.describe(delivery);
   if (delivery.has_position()) delivery.mutable_position()->set_epoch(epoch_);
   if (posted.mail->arrived) parcel.arrivals.push_back(*posted.mail->arrived);
@@ -25,7 +25,7 @@ size_t Outbox::add(const Posted& posted) {
 
 void Outbox::close(const v1::SubscribeResponse& news, size_t news_bytes) {
   if (packing_ && packing_->bytes + news_bytes > 2 * kParcelBytes) dispatch();
-  packing().response.MergeFrom(news);
+  packing().response->MergeFrom(news);
   packing_->bytes += news_bytes;
   acks_settled_ = news.acks_settled();
   dispatch();
@@ -40,13 +40,6 @@ void Outbox::note_written() {
   leaving_.pop_front();
 }
 
-google::protobuf::ArenaOptions Outbox::arena_options() {
-  google::protobuf::ArenaOptions options;
-  options.start_block_size = 2 * kKiB;  // Enough for a lone delivery.
-  options.max_block_size = 32 * kKiB;
-  return options;
-}
-
 Outbox::Parcel& Outbox::packing() {
   if (!packing_) packing_ = std::make_shared<Parcel>();
   return *packing_;
@@ -54,7 +47,7 @@ Outbox::Parcel& Outbox::packing() {
 
 void Outbox::dispatch() {
   const std::shared_ptr<Parcel> parcel = closed_.emplace_back(std::move(packing_));
-  parcel->response.set_acks_settled(acks_settled_);
+  parcel->response->set_acks_settled(acks_settled_);
   parcel->ready = parcel->to_open.empty();
   if (parcel->ready) return;
 

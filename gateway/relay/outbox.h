@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "gateway/arena.h"
 #include "gateway/relay/workshop.h"
 
 namespace smgate::gateway {
@@ -30,9 +31,9 @@ class Outbox {
   void drain_into(Write write) {
     for (; !closed_.empty() && closed_.front()->ready; closed_.pop_front()) {
       Parcel& parcel = *closed_.front();
-      leaving_.push_back({instant_now(), static_cast<size_t>(parcel.response.deliveries_size()),
+      leaving_.push_back({instant_now(), static_cast<size_t>(parcel.response->deliveries_size()),
                           std::move(parcel.arrivals)});
-      write(parcel.response, parcel.bytes);
+      write(*parcel.response, parcel.bytes);
     }
   }
   /// The oldest response given to `write` has left.
@@ -40,9 +41,7 @@ class Outbox {
 
  private:
   struct Parcel {
-    google::protobuf::Arena arena{arena_options()};
-    v1::SubscribeResponse& response =
-        *google::protobuf::Arena::CreateMessage<v1::SubscribeResponse>(&arena);
+    const ArenaPtr<v1::SubscribeResponse> response = make_in_arena<v1::SubscribeResponse>();
     size_t bytes = 0;
     std::vector<std::pair<Posted, v1::Delivery*>> to_open;
     std::vector<Instant> arrivals;
@@ -54,7 +53,6 @@ class Outbox {
     std::vector<Instant> arrivals;
   };
 
-  static google::protobuf::ArenaOptions arena_options();
   Parcel& packing();
   void dispatch();
 

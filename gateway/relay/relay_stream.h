@@ -30,11 +30,11 @@ class RelayStream : public Inlet<Request>,
     });
   }
 
-  void on_request(Request request, size_t wire_bytes) final {
-    post([this, wire_bytes, request = std::move(request)]() mutable {
+  void on_request(ArenaPtr<Request> request, size_t wire_bytes) final {
+    post([this, wire_bytes, request = std::move(request)] {
       reading_ = false;
       if (!is_open()) return;
-      if (Status taken = take(std::move(request), wire_bytes); !taken) wind_down(std::move(taken));
+      if (Status taken = take(request, wire_bytes); !taken) wind_down(std::move(taken));
     });
   }
 
@@ -75,7 +75,7 @@ class RelayStream : public Inlet<Request>,
   /// began.
   virtual bool shows_the_past() const { return true; }
   /// Starts on a request. A failure ends the stream, after the answers to earlier requests.
-  virtual Status take(Request request, size_t wire_bytes) = 0;
+  virtual Status take(const ArenaPtr<Request>& request, size_t wire_bytes) = 0;
   /// Does whatever has become possible. Called after every event, until the stream ends.
   virtual void advance() = 0;
   /// Nothing that was asked is still unanswered.

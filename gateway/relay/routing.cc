@@ -74,9 +74,8 @@ Result<Routes> find_routes(const Directory& directory, const Applicant& applican
     return reason::kSenderRetired("The sender has newer keys; sign the message with those.");
   }
   SMGATE_TRY(check_sender(*sender));
-  return cover.header.has_direct()
-             ? route_direct(directory, cover.header)
-             : route_capsules(directory, cover.header, applicant.submission->envelope());
+  return cover.header.has_direct() ? route_direct(directory, cover.header)
+                                   : route_capsules(directory, cover.header, applicant.envelope());
 }
 
 }  // namespace

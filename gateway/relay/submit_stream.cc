@@ -36,14 +36,15 @@ std::vector<size_t> count_capsules(const Tenant& tenant, const v1::SubmitRequest
 
 }  // namespace
 
-Status SubmitStream::take(v1::SubmitRequest request, size_t wire_bytes) {
-  SMGATE_TRY(check_item_count(context().config, request.submissions_size()));
-  auto batch = std::make_shared<Batch>();
-  batch->capsules = count_capsules(mailroom().tenant(), request);
+Status SubmitStream::take(const ArenaPtr<v1::SubmitRequest>& request, size_t wire_bytes) {
+  SMGATE_TRY(check_item_count(context().config, request->submissions_size()));
+  auto batch = std::make_shared<Batch>(request);
+  batch->capsules = count_capsules(mailroom().tenant(), *request);
   const size_t items = std::reduce(batch->capsules.begin(), batch->capsules.end(),
-                                   1 + static_cast<size_t>(request.submissions_size()));
-  batch->request = std::move(request);
-  batch->bytes = wire_bytes + items * kItemOverhead;
+                                   1 + static_cast<size_t>(request->submissions_size()));
+  // An arena takes whole blocks, and keeps the parts that later ones on the wire replaced.
+  const size_t parsed_bytes = request->GetArena()->SpaceAllocated();
+  batch->bytes = wire_bytes + std::max(items * kItemOverhead, parsed_bytes);
   SMGATE_TRY(mailroom().reserve(batch->bytes));
   waiting_ = std::move(batch);
   const auto delay = mailroom().tenant().book(waiting_->capsules.size(), wire_bytes, kRatePatience);
@@ -80,7 +81,7 @@ void SubmitStream::start_admitting(const std::shared_ptr<Batch>& batch) {
   admitting_.push_back(batch);
   const size_t count = batch->capsules.size();
   batch->admitted = count == 0;
-  batch->applicants.reserve(static_cast<size_t>(batch->request.submissions_size()));
+  batch->applicants.reserve(static_cast<size_t>(batch->request->submissions_size()));
   const auto countdown =
       std::make_shared<Countdown>(count, [this, batch, self = shared_from_this()] {
         post([this, batch] {
@@ -91,7 +92,7 @@ void SubmitStream::start_admitting(const std::shared_ptr<Batch>& batch) {
 
   std::vector<Batcher<Counted<Applicant*>>::Costed> items;
   items.reserve(count);
-  for (v1::Submission& submission : *batch->request.mutable_submissions()) {
+  for (v1::Submission& submission : *batch->request->mutable_submissions()) {
     batch->applicants.push_back(
         {&caller(), &submission, batch->response.add_results(), batch->arrived});
     Applicant& applicant = batch->applicants.back();

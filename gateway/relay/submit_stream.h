@@ -12,8 +12,11 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
 
  private:
   struct Batch {
-    v1::SubmitRequest request;
-    v1::SubmitResponse response;
+    explicit Batch(ArenaPtr<v1::SubmitRequest> taken) : request(std::move(taken)) {}
+
+    ArenaPtr<v1::SubmitRequest> request;
+    v1::SubmitResponse& response =
+        *google::protobuf::Arena::CreateMessage<v1::SubmitResponse>(request->GetArena());
     std::vector<Applicant> applicants;
     std::vector<size_t> capsules;  ///< For each submission that there is room for.
     size_t bytes = 0;
@@ -23,7 +26,7 @@ class SubmitStream final : public RelayStream<v1::SubmitRequest, v1::SubmitRespo
   };
 
   bool shows_the_past() const override { return false; }
-  Status take(v1::SubmitRequest request, size_t wire_bytes) override;
+  Status take(const ArenaPtr<v1::SubmitRequest>& request, size_t wire_bytes) override;
   void advance() override;
   bool is_idle() const override { return unanswered_ == 0; }
   bool wants_request() const override { return has_room() && !waiting_; }

@@ -61,16 +61,16 @@ Subscription::Subscription(Mailroom& room, Caller who, OutletPtr<v1::SubscribeRe
         return [this, self = shared_from_this()](Task task) { post(std::move(task)); };
       }) {}
 
-Status Subscription::take(v1::SubscribeRequest request, size_t /*wire_bytes*/) {
-  if (request.has_start() == begun_) {
+Status Subscription::take(const ArenaPtr<v1::SubscribeRequest>& request, size_t /*wire_bytes*/) {
+  if (request->has_start() == begun_) {
     return reason::kBadRequest("A subscription's first request, and no other, must have `start`.");
   }
-  SMGATE_TRY(check_item_count(context().config, request.acks_size()));
+  SMGATE_TRY(check_item_count(context().config, request->acks_size()));
   if (!begun_) {
-    SMGATE_TRY(begin(request.start()));
-    first_acks_ = static_cast<uint64_t>(request.acks_size());
+    SMGATE_TRY(begin(request->start()));
+    first_acks_ = static_cast<uint64_t>(request->acks_size());
   }
-  if (!request.acks().empty()) take_acks(std::move(request));
+  if (!request->acks().empty()) take_acks(request);
   return {};
 }
 
@@ -259,18 +259,18 @@ void Subscription::report_to_reader() {
   outbox_.close(news, bytes);
 }
 
-void Subscription::take_acks(v1::SubscribeRequest request) {
-  acks_taken_ += static_cast<uint64_t>(request.acks_size());
+void Subscription::take_acks(const ArenaPtr<v1::SubscribeRequest>& request) {
+  acks_taken_ += static_cast<uint64_t>(request->acks_size());
   std::set<Sequence> strangers;
-  for (const v1::Ack& ack : request.acks()) {
+  for (const v1::Ack& ack : request->acks()) {
     const Sequence sequence = ack.position().sequence();
     const bool is_position = ack.position().epoch() == epoch_ && sequence != 0;
     if (is_position && !in_flight_.contains(sequence)) strangers.insert(sequence);
   }
-  if (strangers.empty()) return acknowledge(request, in_flight_);
+  if (strangers.empty()) return acknowledge(*request, in_flight_);
 
   Deliveries known;
-  for (const v1::Ack& ack : request.acks()) {
+  for (const v1::Ack& ack : request->acks()) {
     const auto found = in_flight_.find(ack.position().sequence());
     if (found != in_flight_.end()) known.insert(*found);
   }
@@ -279,11 +279,11 @@ void Subscription::take_acks(v1::SubscribeRequest request) {
   looking_up_acks_ = true;
   mailroom().post_read([this, self = shared_from_this(), one = query(),
                         strangers = std::move(strangers), known = std::move(known),
-                        request = std::move(request)]() mutable {
+                        request]() mutable {
     const Status status = look_up(context(), *caller().tenant, std::move(one), strangers, known);
-    post([this, status, known = std::move(known), request = std::move(request)] {
+    post([this, status, known = std::move(known), request] {
       looking_up_acks_ = false;
-      status ? acknowledge(request, known) : abort(status.error());
+      status ? acknowledge(*request, known) : abort(status.error());
     });
   });
 }

@@ -20,7 +20,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
  private:
   using Deliveries = std::unordered_map<Sequence, Outstanding>;
 
-  Status take(v1::SubscribeRequest request, size_t wire_bytes) override;
+  Status take(const ArenaPtr<v1::SubscribeRequest>& request, size_t wire_bytes) override;
   void advance() override;
   bool is_idle() const override;
   bool wants_request() const override;
@@ -45,7 +45,7 @@ class Subscription final : public RelayStream<v1::SubscribeRequest, v1::Subscrib
   void report_to_reader();
   void note_unopened(const v1::SubscribeResponse& response);
 
-  void take_acks(v1::SubscribeRequest request);
+  void take_acks(const ArenaPtr<v1::SubscribeRequest>& request);
   void acknowledge(const v1::SubscribeRequest& request, const Deliveries& known);
   /// While the store takes no writes the mail still flows, and nothing more is reported as settled.
   /// The stream ends afterwards, so that its client acknowledges again.

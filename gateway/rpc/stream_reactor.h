@@ -108,8 +108,8 @@ class Responder : public Raw, public Outlet<Response> {
 
   void pass_on(grpc::ByteBuffer& bytes) {
     const size_t wire_bytes = bytes.Length();
-    Request request;
-    const Status parsed = parse(bytes, terms_.max_request_bytes, request);
+    ArenaPtr<Request> request = make_in_arena<Request>();
+    const Status parsed = parse(bytes, terms_.max_request_bytes, *request);
     parsed ? inlet_->on_request(std::move(request), wire_bytes) : inlet_->on_input_end(parsed);
   }
 

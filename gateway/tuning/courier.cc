@@ -148,12 +148,12 @@ void Courier::take(const v1::SubscribeResponse& response, size_t credit) {
 
 void Courier::send() {
   if (may_submit_ && !unsent_.empty()) {
-    v1::SubmitRequest request;
+    auto request = make_in_arena<v1::SubmitRequest>();
     size_t bytes = 0;
     for (size_t room = max_batch_items_; room > 0 && !unsent_.empty() && bytes < kRequestBytes;
          --room, unsent_.pop_front()) {
       const ScratchMessage& message = messages_[next_++ % messages_.size()];
-      *request.add_submissions() = message.submission;
+      *request->add_submissions() = message.submission;
       bytes += message.wire_bytes;
       underway_.push_back({unsent_.front(), message.body_bytes, message.devices});
     }
@@ -161,14 +161,14 @@ void Courier::send() {
     submit_->on_request(std::move(request), bytes);
   }
   if (may_acknowledge_ && (!has_subscribed_ || !unacknowledged_.empty())) {
-    v1::SubscribeRequest request;
-    if (!std::exchange(has_subscribed_, true)) request.mutable_start();
+    auto request = make_in_arena<v1::SubscribeRequest>();
+    if (!std::exchange(has_subscribed_, true)) request->mutable_start();
     for (size_t room = max_batch_items_; room > 0 && !unacknowledged_.empty();
          --room, unacknowledged_.pop_front()) {
-      *request.add_acks()->mutable_position() = unacknowledged_.front();
+      *request->add_acks()->mutable_position() = unacknowledged_.front();
     }
     may_acknowledge_ = false;
-    const size_t bytes = request.ByteSizeLong();
+    const size_t bytes = request->ByteSizeLong();
     subscribe_->on_request(std::move(request), bytes);
   }
 }

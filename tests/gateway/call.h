@@ -25,7 +25,10 @@ class Call {
 
   void send(const Request& request) {
     take_read();
-    inlet_->on_request(request, request.ByteSizeLong());
+    const std::string wire = request.SerializeAsString();
+    const auto parsed = gateway::make_in_arena<Request>();
+    if (!parsed->ParseFromString(wire)) throw std::invalid_argument("The request does not parse.");
+    inlet_->on_request(parsed, wire.size());
   }
 
   void close() {

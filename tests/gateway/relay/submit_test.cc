@@ -329,6 +329,32 @@ TEST_F(Submit, AnEmptyRequestIsAnsweredInItsTurn) {
   for (const int results : {1, 1, 0}) EXPECT_EQ(call.receive().results_size(), results);
 }
 
+TEST_F(Submit, PartsThatARequestReplacesOnTheWireCountAgainstItsTenant) {
+  config.limits.tenant_buffer_bytes = 64 * gateway::kKiB;
+  restart();
+  v1::Submission draft;
+  draft.mutable_draft();
+  v1::Submission envelope;
+  envelope.mutable_envelope();
+  // Four bytes that make two objects, of which the parser keeps only the last in use.
+  Bytes parts;
+  for (int i = 0; i < 1000; ++i) parts += draft.SerializeAsString() + envelope.SerializeAsString();
+  const v1::SubmitRequest plain = batch_of({seal(ann, "bo", "hello")});
+  v1::SubmitRequest padded;
+  padded.GetReflection()->MutableUnknownFields(&padded)->AddLengthDelimited(
+      v1::SubmitRequest::kSubmissionsFieldNumber, parts + plain.submissions(0).SerializeAsString());
+
+  SubmitCall call = submit_call(session(ann));
+  {
+    const std::scoped_lock stall(disk.stall);
+    call.send(padded);
+    SubmitCall next = submit_call(session(ann));
+    next.send(plain);
+    EXPECT_TRUE(failed_with(next.status(), reason::kOverloaded));
+  }
+  EXPECT_EQ(outcome(call.receive().results(0)), "accepted");
+}
+
 TEST_F(Submit, CancelledCallsGiveTheirRoomBack) {
   config.limits.tenant_buffer_bytes = 64 * gateway::kKiB;
   restart();
