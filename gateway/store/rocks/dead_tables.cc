@@ -2,8 +2,8 @@
 
 #include <rocksdb/db.h>
 
-#include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "gateway/store/rocks/gentle_files.h"
 
@@ -50,22 +50,20 @@ void DeadTables::empty_out(rocksdb::DB& db, rocksdb::ColumnFamilyHandle* family,
     });
   }
   const std::scoped_lock lock(mutex_);
-  tables_.insert(tables_.end(), dead.begin(), dead.end());
+  std::vector<Table>& waiting = tables_[family->GetID()];
+  waiting.insert(waiting.end(), dead.begin(), dead.end());
 }
 
 void DeadTables::OnCompactionCompleted(rocksdb::DB* /*db*/, const rocksdb::CompactionJobInfo& job) {
   const std::scoped_lock lock(mutex_);
   for (size_t i = 0; i < job.input_files.size(); ++i) {
-    tables_.push_back({job.cf_id, job.input_file_infos[i].file_number, job.input_files[i]});
+    tables_[job.cf_id].push_back({job.input_file_infos[i].file_number, job.input_files[i]});
   }
 }
 
 std::vector<DeadTables::Table> DeadTables::take(uint32_t family) {
   const std::scoped_lock lock(mutex_);
-  const auto its = std::ranges::partition(tables_, [=](auto& one) { return one.family != family; });
-  std::vector<Table> taken(its.begin(), its.end());
-  tables_.erase(its.begin(), its.end());
-  return taken;
+  return std::exchange(tables_[family], {});
 }
 
 }  // namespace smgate::gateway::rocks

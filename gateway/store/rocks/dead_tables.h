@@ -2,6 +2,7 @@
 
 #include <rocksdb/listener.h>
 
+#include <map>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -21,7 +22,6 @@ class DeadTables final : public rocksdb::EventListener {
 
  private:
   struct Table {
-    uint32_t family = 0;
     uint64_t number = 0;
     std::string path;
   };
@@ -29,8 +29,8 @@ class DeadTables final : public rocksdb::EventListener {
   void OnCompactionCompleted(rocksdb::DB* db, const rocksdb::CompactionJobInfo& job) override;
   std::vector<Table> take(uint32_t family);
 
-  std::mutex mutex_;  ///< Guards `tables_`.
-  std::vector<Table> tables_;
+  std::mutex mutex_;                               ///< Guards `tables_`.
+  std::map<uint32_t, std::vector<Table>> tables_;  ///< By their family's id.
 };
 
 }  // namespace smgate::gateway::rocks
