@@ -2,6 +2,7 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "envelope/fields.h"
 
 namespace smgate::envelope {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 using namespace std::literals;
 
 constexpr size_t kMaxAttachmentNameBytes = 1024;
+/// The most attachments fill 385.
+constexpr size_t kMaxContentFields = 1024;
 
 Bytes item_of(uint64_t number) { return ByteWriter().u64(number).take(); }
 
@@ -163,6 +166,7 @@ Bytes pack_content(ByteView message, std::span<const v1::Attachment> attachments
 bool unpack_content(const v1::Header& header, Bytes& plaintext,
                     std::vector<v1::Attachment>& attachments) {
   if (header.attachment_ids().empty()) return true;
+  if (has_more_fields(plaintext, *v1::Content::descriptor(), kMaxContentFields)) return false;
   v1::Content content;
   const auto is_announced = [](const v1::Attachment& attachment, const Bytes& id) {
     return attachment.id() == id && check_attachment(attachment).ok();

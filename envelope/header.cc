@@ -5,12 +5,16 @@
 
 #include "base/byte_io.h"
 #include "base/reasons.h"
+#include "envelope/fields.h"
 
 namespace smgate::envelope {
 namespace {
 
 /// The end of the year 9999. Bounding times keeps all arithmetic on them from overflowing.
 constexpr int64_t kLatestTimeMs = 253'402'300'799'999;
+
+/// Three times what this version can fill.
+constexpr size_t kMaxHeaderFields = 256;
 
 Error malformed(const std::string& problem) {
   return reason::kMalformedEnvelope("The header " + problem + ".");
@@ -89,6 +93,9 @@ Status check_attachment_ids(const v1::Header& header) {
 
 Result<v1::Header> parse_header(ByteView bytes) {
   if (bytes.size() > kMaxHeaderBytes) return malformed("is longer than 8,192 bytes");
+  if (has_more_fields(bytes, *v1::Header::descriptor(), kMaxHeaderFields)) {
+    return malformed("has over 256 fields");
+  }
   v1::Header header;
   if (!header.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     return malformed("is not a serialised smgate.v1.Header");

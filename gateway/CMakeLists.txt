@@ -62,7 +62,7 @@ if(SMGATE_GRPC)
   set_source_files_properties(http/server.cc PROPERTIES COMPILE_DEFINITIONS BOOST_ASIO_NO_DEPRECATED)
 
   add_library(smgate_gateway STATIC app/serve.cc rpc/doorman.cc rpc/server.cc rpc/server_credentials.cc
-              rpc/sockets.cc rpc/waiting_room.cc)
+              rpc/sockets.cc rpc/waiting_room.cc rpc/wire.cc)
   target_link_libraries(smgate_gateway PUBLIC smgate_core
                         PRIVATE smgate_proto_grpc gRPC::grpc++_reflection)
   target_sources(smgate_gateway PRIVATE app/admin_listener.cc rpc/admin_rpc.cc)

@@ -105,9 +105,10 @@ class CryptoDesk::Queue {
       capsules += work.capsules;
       items.push_back({{job, call}, work.cost});
     }
-    // The response is about as long again as the request.
+    // The response is about as long as the request, which may take far more once it is parsed.
     const size_t bytes = request.ByteSizeLong();
-    SMGATE_TRY(reserve(*call, 2 * bytes + (1 + items.size() + capsules) * kCryptoItemOverhead));
+    const size_t overhead = (1 + items.size() + capsules) * kCryptoItemOverhead;
+    SMGATE_TRY(reserve(*call, request.SpaceUsedLong() + bytes + overhead));
     SMGATE_TRY(tenant.charge(items.size(), bytes));
     call->jobs_left = items.size();
     items.empty() ? call->finish() : batcher_.add(tenant.share(), std::move(items));

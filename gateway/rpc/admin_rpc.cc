@@ -15,8 +15,8 @@ AdminCall admin_call_of(const Call& call) {
 /// One request and its response. It deletes itself in OnDone, which comes after it has answered.
 class AdminExchange final : public RawReactor {
  public:
-  AdminExchange(AdminApi& api, const Method& method, Call& call)
-      : api_(api), method_(method), call_(call) {
+  AdminExchange(AdminApi& api, const Method& method, Call& call, size_t max_request_bytes)
+      : api_(api), method_(method), call_(call), max_request_bytes_(max_request_bytes) {
     StartRead(&bytes_);
   }
 
@@ -25,7 +25,9 @@ class AdminExchange final : public RawReactor {
     if (!ok) return reply(reason::kBadRequest("The call ended without a request."));
     AdminCall asked = admin_call_of(call_);
     asked.request_bytes = bytes_.Length();
-    asked.read = [this](Method::Message& request) { return parse(bytes_, SIZE_MAX, request); };
+    asked.read = [this](Method::Message& request) {
+      return parse(bytes_, max_request_bytes_, request);
+    };
     api_.call(method_, std::move(asked), std::bind_front(&AdminExchange::reply, this));
   }
 
@@ -40,13 +42,15 @@ class AdminExchange final : public RawReactor {
   AdminApi& api_;
   const Method& method_;
   Call& call_;
+  const size_t max_request_bytes_;
   grpc::ByteBuffer bytes_;
 };
 
 RawReactor* watch_as_operator(const Services& core, AdminApi& api, Call* call) {
   using Request = v1::WatchDirectoryRequest;
+  const Terms terms{.max_request_bytes = core.context.config.limits.request_bytes()};
   return WatchReactor<Request, v1::WatchDirectoryResponse>::serve(
-      call, Terms(), [&](const auto& outlet) -> Result<InletPtr<Request>> {
+      call, terms, [&](const auto& outlet) -> Result<InletPtr<Request>> {
         const AdminCall asked = admin_call_of(*call);
         SMGATE_TRY(api.admit_operator("WatchDirectory", asked));
         SMGATE_ASSIGN(TenantRef tenant, core.tenants.fetch(asked.tenant));
@@ -67,10 +71,11 @@ std::vector<std::unique_ptr<grpc::Service>> admin_services(const Services& core,
       return open(call);
     });
   };
+  const size_t most = core.context.config.limits.request_bytes();
   for (const auto& row : api.table().methods()) {
     const Method& method = row.second;
     add(method.descriptor->service()->name(), method.descriptor->name(),
-        [&api, &method](Call* call) { return new AdminExchange(api, method, *call); });
+        [&api, &method, most](Call* call) { return new AdminExchange(api, method, *call, most); });
   }
   add("DirectoryService", "WatchDirectory",
       [core, &api](Call* call) { return watch_as_operator(core, api, call); });

@@ -14,7 +14,9 @@ class Reception {
       : core_(core), doorman_(doorman), calls_(calls) {}
 
   const Services& core() const { return core_; }
-  Terms terms() const { return {calls_, core_.context.config.limits.request_bytes()}; }
+  Terms terms(size_t max_bytes = SIZE_MAX) const {
+    return {calls_, std::min<size_t>(max_bytes, core_.context.config.limits.request_bytes())};
+  }
 
   /// With no scope, any device or backend may call.
   Result<Caller> caller_of(const Call& call, std::optional<v1::Scope> scope) const {

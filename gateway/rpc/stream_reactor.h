@@ -1,11 +1,10 @@
 #pragma once
 
-#include <grpcpp/impl/codegen/proto_utils.h>
-
 #include <deque>
 #include <mutex>
 
 #include "gateway/rpc/call.h"
+#include "gateway/rpc/wire.h"
 #include "gateway/stream.h"
 
 namespace smgate::gateway {
@@ -19,33 +18,10 @@ using CallTicket = std::shared_ptr<const void>;
 
 /// What a listener holds a call to.
 struct Terms {
-  CallTicket ticket;
-  size_t max_request_bytes = SIZE_MAX;
+  CallTicket ticket{};
+  size_t max_request_bytes = 0;
   std::function<void()> on_success{};  ///< Of a stream, just before its client learns of it.
 };
-
-inline Status parse(grpc::ByteBuffer& bytes, size_t max_bytes, google::protobuf::Message& request) {
-  if (const size_t size = bytes.Length(); size > max_bytes) {
-    bytes.Clear();
-    return reason::kTooLarge("The request has " + std::to_string(size) +
-                             " bytes, and the limit is " + std::to_string(max_bytes) + ".");
-  }
-  const bool parsed =
-      grpc::SerializationTraits<google::protobuf::Message>::Deserialize(&bytes, &request).ok();
-  bytes.Clear();
-  if (parsed) return {};
-  return reason::kBadRequest("The request is not a valid " + request.GetTypeName() +
-                             "; its text fields must be UTF-8.");
-}
-
-inline Status serialise(const google::protobuf::Message& response, grpc::ByteBuffer& bytes) {
-  bool owned = false;
-  if (grpc::SerializationTraits<google::protobuf::Message>::Serialize(response, &bytes, &owned)
-          .ok()) {
-    return {};
-  }
-  return reason::kTooLarge("A response was too large to send.");
-}
 
 /// Joins a gRPC stream to the core: all but the reading, which differs with the kind of call.
 ///

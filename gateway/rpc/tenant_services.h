@@ -27,6 +27,8 @@ class TenantServices {
   static constexpr Scope kManager = v1::SCOPE_DIRECTORY;
   /// A slow client's chunks stay counted against its tenant, so it has only so long to take them.
   static constexpr std::chrono::minutes kChunkPatience{2};
+  /// For the transfers that carry no chunks, which wait their turn outside every budget.
+  static constexpr size_t kSmallRequestBytes = 8 * kKiB;
 
   void add_relay() {
     begin("RelayService");
@@ -43,9 +45,9 @@ class TenantServices {
 
   void add_attachments() {
     begin("AttachmentService");
-    transfer("BeginUpload", v1::SCOPE_SUBMIT, &Attachments::begin_upload);
+    transfer("BeginUpload", v1::SCOPE_SUBMIT, &Attachments::begin_upload, kSmallRequestBytes);
     transfer("PutChunks", v1::SCOPE_SUBMIT, &Attachments::put_chunks);
-    transfer("GetChunks", v1::SCOPE_READ, &Attachments::get_chunks);
+    transfer("GetChunks", v1::SCOPE_READ, &Attachments::get_chunks, kSmallRequestBytes);
   }
 
   void add_directory() {
@@ -104,13 +106,13 @@ class TenantServices {
 
   /// `serve(exchange, request, response)` has to reply.
   template <class Request, class Response, class Serve>
-  void unary(const std::string& method, Scope scope, Serve serve) {
+  void unary(const std::string& method, Scope scope, Serve serve, size_t max_bytes = SIZE_MAX) {
     const Exchange::Handle handle = [serve](Exchange& exchange) {
       serve(exchange, static_cast<const Request&>(exchange.request()),
             static_cast<Response&>(exchange.response()));
     };
     tables_.back().add(method, [=, this](Call* call) {
-      return new Exchange(*call, reception_.terms(), reception_.caller_of(*call, scope),
+      return new Exchange(*call, reception_.terms(max_bytes), reception_.caller_of(*call, scope),
                           Request::default_instance(), Response::default_instance(), handle);
     });
   }
@@ -154,7 +156,8 @@ class TenantServices {
   template <class Request, class Response>
   void transfer(const std::string& method, Scope scope,
                 void (Attachments::*start)(const Caller&, const Request&,
-                                           const Completion<Attachments::Reply<Response>>&)) {
+                                           const Completion<Attachments::Reply<Response>>&),
+                size_t max_bytes = SIZE_MAX) {
     const auto serve = [=, this](Exchange& exchange, const Request& in, Response& out) {
       const auto done = [&exchange, &out](Result<Attachments::Reply<Response>> reply) {
         if (!reply) return exchange.reply(reply.error());
@@ -165,7 +168,7 @@ class TenantServices {
       };
       std::invoke(start, core_.attachments, exchange.caller(), in, done);
     };
-    unary<Request, Response>(method, scope, serve);
+    unary<Request, Response>(method, scope, serve, max_bytes);
   }
 
   Reception& reception_;

@@ -183,5 +183,20 @@ TEST_F(AttachmentFormat, ContentUnpacksOnlyWithExactlyTheAnnouncedAttachments) {
   }
 }
 
+TEST_F(AttachmentFormat, ContentMayHaveTheMostAttachmentsButNotEndlessFields) {
+  attachment.set_name("a name");
+  const std::vector most(64, attachment);
+  v1::Header header;
+  for (const v1::Attachment& each : most) header.add_attachment_ids(each.id());
+  const auto unpacks_with = [&](int unknown_fields) {
+    Bytes plaintext = pack_content("see these"sv, most);
+    for (int i = 0; i < unknown_fields; ++i) plaintext += "\x78\x01";
+    std::vector<v1::Attachment> found;
+    return unpack_content(header, plaintext, found);
+  };
+  EXPECT_TRUE(unpacks_with(1024 - 385));
+  EXPECT_FALSE(unpacks_with(1025 - 385));
+}
+
 }  // namespace
 }  // namespace smgate::envelope

@@ -97,6 +97,18 @@ TEST(Header, ValuesAtTheLimitsAreAccepted) {
   EXPECT_TRUE(succeeded(parse_header(header.SerializeAsString())));
 }
 
+TEST(Header, MayHave256Fields) {
+  Header header = valid_header(kHybrid);
+  std::vector<const google::protobuf::FieldDescriptor*> known;
+  Header::GetReflection()->ListFields(header, &known);
+  auto& later = *Header::GetReflection()->MutableUnknownFields(&header);
+  // The sender has two of its own.
+  for (size_t fields = known.size() + 2; fields < 256; ++fields) later.AddVarint(1000, 0);
+  EXPECT_TRUE(succeeded(parse_header(header.SerializeAsString())));
+  later.AddVarint(1000, 0);
+  EXPECT_TRUE(failed_with(parse_header(header.SerializeAsString()), kMalformed));
+}
+
 TEST(Header, BytesThatAreNotProtobufAreMalformed) {
   const Bytes bytes = valid_header(kHybrid).SerializeAsString();
   EXPECT_TRUE(failed_with(parse_header(bytes.substr(0, bytes.size() - 1)), kMalformed));

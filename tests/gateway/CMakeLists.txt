@@ -25,7 +25,7 @@ smgate_test(kvrocks_test SOURCES ${kvrocks_tests} LABEL cluster
 if(SMGATE_GRPC)
   smgate_test(gateway_rpc_test
     SOURCES access/http_test.cc access/json_test.cc access/web_client.cc rpc/authorisation_test.cc
-            rpc/rpc_test.cc rpc/waiting_room_test.cc
+            rpc/rpc_test.cc rpc/waiting_room_test.cc rpc/wire_test.cc
     LIBRARIES smgate_gateway smgate_proto_grpc smgate_test_gateway GTest::gmock OpenSSL::SSL
               nlohmann_json::nlohmann_json)
 endif()

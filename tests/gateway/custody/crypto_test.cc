@@ -315,6 +315,19 @@ TEST_F(Crypto, ATenantIsHeldToItsMemoryAndItsRateAndOthersAreNot) {
   must(ask<v1::DigestResponse>(backend(), digest_of({"a"})));
 }
 
+TEST_F(Crypto, AShortRequestCountsForAllThatItTakesOnceParsed) {
+  config.limits.tenant_buffer_bytes = 200'000;
+  restart();
+  v1::OpenRequest request;
+  v1::Envelope& envelope = *request.add_items()->mutable_envelope();
+  while (envelope.capsules_size() < 5000) envelope.add_capsules();
+  must(ask<v1::OpenResponse>(backend(), request));
+  const gateway::CryptoDesk::Ticket unread = std::exchange(ticket, nullptr);
+  EXPECT_TRUE(
+      failed_with(ask<v1::DigestResponse>(backend(), digest_of({"a"})), reason::kOverloaded));
+  ticket.reset();
+}
+
 TEST_F(Crypto, ATokenThatLapsesWhileItsItemsWaitGetsNothing) {
   const gateway::Caller caller = backend();
   clock_offset = std::chrono::days(366);

@@ -128,6 +128,29 @@ TEST_F(Rpc, MalformedAndOversizedRequestsAreRefusedByName) {
   EXPECT_EQ(call_public(submit, "", token).code, grpc::OK);
 }
 
+TEST_F(Rpc, ARequestOfTinyFieldsIsRefusedByEveryKindOfCall) {
+  const std::string token = gateway.add_backend("acme").token();
+  Bytes dense;
+  while (dense.size() <= 2 << 20) dense += "\x7a\x00"sv;
+  for (const std::string method : {"RelayService/Submit", "RelayService/WatchMail",
+                                   "AttachmentService/PutChunks", "DirectoryService/LookUpUsers"}) {
+    EXPECT_EQ(call_public("/smgate.v1." + method, dense, token).reason, "TOO_LARGE") << method;
+  }
+  const std::string list = "/smgate.v1.AdminService/ListTenants";
+  const std::string operators = gateway.operator_credential().token();
+  EXPECT_EQ(call_admin(list, dense, operators).reason, "TOO_LARGE");
+  EXPECT_EQ(call_admin(list, dense.substr(2), operators).code, grpc::OK);
+}
+
+TEST_F(Rpc, TransfersWithoutChunksMustBeShort) {
+  const std::string token = gateway.add_backend("acme").token();
+  const Bytes long_field = "\x7a\x80\x40" + Bytes(8192, 'x');
+  for (const std::string method : {"BeginUpload", "GetChunks", "PutChunks"}) {
+    const Answer answer = call_public("/smgate.v1.AttachmentService/" + method, long_field, token);
+    EXPECT_EQ(answer.reason == "TOO_LARGE", method != "PutChunks") << method;
+  }
+}
+
 TEST_F(Rpc, RevocationEndsAStreamWhoseClientHasStoppedReading) {
   gateway.add_held_device("acme", {"bot", "held"});
   const auto reader = must(gateway.admin().create_token("acme"));
