@@ -15,6 +15,29 @@ constexpr uint64_t kLeastWasteIfBusy = uint64_t{64} << 20;
 /// An idle store is tidied even of a few bytes, but each run earns only this much writing for that.
 constexpr uint64_t kTidyingPerRun = uint64_t{2} << 20;
 
+/// The keys that end one table of the last level and start the next. RocksDB moves such tables down
+/// as if they did not overlap, so a value stays beside the deletion that hides it.
+std::vector<Bytes> split_keys(const rocksdb::ColumnFamilyMetaData& tables) {
+  const std::vector<rocksdb::SstFileMetaData>& last = tables.levels.back().files;
+  std::vector<Bytes> keys;
+  for (size_t i = 1; i < last.size(); ++i) {
+    if (last[i - 1].largestkey == last[i].smallestkey) keys.push_back(last[i].smallestkey);
+  }
+  return keys;
+}
+
+rocksdb::Status compact_fully(rocksdb::DB& db, Family* family,
+                              rocksdb::CompactRangeOptions options) {
+  rocksdb::Status status = db.CompactRange(options, family, nullptr, nullptr);
+  rocksdb::ColumnFamilyMetaData tables;
+  db.GetColumnFamilyMetaData(family, &tables);
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  for (const rocksdb::Slice key : split_keys(tables)) {
+    if (status.ok()) status = db.CompactRange(options, family, &key, &key);
+  }
+  return status;
+}
+
 }  // namespace
 
 Status Reclaimer::run(uint64_t live_bytes, const std::stop_token& stop) {
@@ -45,7 +68,9 @@ Reclaimer::LogState Reclaimer::log_state() const {
   rocksdb::ColumnFamilyMetaData tables;
   database_.db().GetColumnFamilyMetaData(database_.log(), &tables);
   log.table_bytes = tables.size;
-  log.settled = log.buffered_entries == 0 && tables.levels.back().files.size() == tables.file_count;
+  log.settled = log.buffered_entries == 0 &&
+                tables.levels.back().files.size() == tables.file_count &&
+                split_keys(tables).empty();
   return log;
 }
 
@@ -58,7 +83,7 @@ Status Reclaimer::compact(const std::vector<Family*>& families, const std::stop_
   // A write-ahead log goes only once every family has been flushed.
   rocksdb::Status status = database_.db().Flush({}, database_.families());
   for (Family* family : families) {
-    if (status.ok()) status = database_.db().CompactRange(options, family, nullptr, nullptr);
+    if (status.ok()) status = compact_fully(database_.db(), family, options);
   }
   if (status.ok() || cancelled) return {};
   return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +

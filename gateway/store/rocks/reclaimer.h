@@ -25,7 +25,7 @@ class Reclaimer {
   struct LogState {
     uint64_t buffered_entries = 0;
     uint64_t table_bytes = 0;
-    bool settled = false;  ///< It is all in the last level, where nothing hides anything.
+    bool settled = false;  ///< It is all in the last level, and nothing there hides anything.
 
     bool operator==(const LogState&) const = default;
   };

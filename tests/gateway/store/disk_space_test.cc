@@ -1,9 +1,12 @@
 // Measures the store's folder.
 
+#include <rocksdb/metadata.h>
+
 #include <set>
 
 #include "base/file.h"
 #include "gateway/store/rocks/blob_files.h"
+#include "gateway/store/rocks/reclaimer.h"
 #include "tests/gateway/store/store_fixture.h"
 #include "tests/support/eventually.h"
 
@@ -101,6 +104,14 @@ TEST_F(DiskSpace, AcknowledgedMailLeavesAtOnceIfThatPaysAndLaterIfNot) {
   EXPECT_TRUE(shrinks_below(kEmpty));
 }
 
+TEST_F(DiskSpace, ALoneLetterLeavesThoughItAndItsDeletionHaveATableEach) {
+  const auto lone = post(1, 3'000'000, 'x', kNow + 1h);
+  reopen();
+  must(commit({}, lone));
+  reclaim(2);
+  EXPECT_TRUE(shrinks_below(kEmpty));
+}
+
 TEST_F(DiskSpace, NeitherABusyStoreNorATidyOneIsCompactedOverAndOver) {
   for (int round = 0; round < 10; ++round) {
     must(commit({}, post(2, 100'000, 'x', kNow + 1h)));
@@ -142,6 +153,25 @@ TEST_F(DiskSpace, StartUpRemovesAFileThatOutlivedItsAttachment) {
   reopen();
   EXPECT_EQ(files(".chunks").size(), 1U);
   EXPECT_FALSE(std::filesystem::exists(file));
+}
+
+TEST(Reclaimer, MergesAValueAndItsDeletionThatAreInTheLastLevelAlready) {
+  const test::ScratchDir scratch;
+  const auto database = must(rocks::Database::open({scratch.path()}));
+  rocksdb::DB& db = database->db();
+  rocks::Family* log = database->log();
+  const auto tables = [&] {
+    rocksdb::ColumnFamilyMetaData found;
+    db.GetColumnFamilyMetaData(log, &found);
+    return found.file_count;
+  };
+  ASSERT_TRUE(db.Put({}, log, "key", "value").ok() && db.Flush({}, log).ok());
+  ASSERT_TRUE(db.Delete({}, log, "key").ok() && db.CompactRange({}, log, nullptr, nullptr).ok());
+  ASSERT_EQ(tables(), 2U);
+
+  rocks::Reclaimer reclaimer(*database);
+  for (int round = 0; round < 2; ++round) must(reclaimer.run(0, {}));
+  EXPECT_EQ(tables(), 0U);
 }
 
 TEST(BlobFiles, WritingTheFirstBytesAgainKeepsThoseAfterThem) {
