@@ -47,7 +47,7 @@ Core::Core(Config config, const engine::Engine& engine, std::unique_ptr<Store> s
       administration_(context_, identity_, tenants_, access_),
       crypto_(context_, workers_),
       logins_(context_, {identity_, tenants_, access_, registrar_, workers_, clerks_}),
-      relay_(context_, workers_, readers_),
+      relay_(context_, workers_, side_lane_, readers_),
       attachments_(context_, workers_, porters_),
       scrub_(context_, tenants_),
       retention_(context_, tenants_, relay_),
@@ -68,6 +68,7 @@ Core::~Core() {
   backroom_.stop();
   clerks_.stop();
   readers_.stop();
+  side_lane_.stop();
   workers_.stop();
   store_.reset();
 }

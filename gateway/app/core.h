@@ -57,6 +57,7 @@ class Core {
   const Context context_;
 
   WorkerPool workers_;
+  SideLane side_lane_{workers_};
   BlockingPool readers_;
   BlockingPool clerks_;
   BlockingPool backroom_;

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "gateway/batcher/fair_queue.h"
+#include "gateway/batcher/side_lane.h"
 #include "gateway/batcher/worker_pool.h"
 
 namespace smgate::gateway {
@@ -24,12 +25,32 @@ class Batcher {
       : pool_(pool), limits_(limits), run_(std::move(run)) {}
 
   void add(Share share, std::vector<Costed>&& items) {
+    pool_.count_work(cost_of(items));
+    enqueue(share, items);
+  }
+
+  /// A quiet tenant's items are a batch of their own, which runs here and now.
+  void add(Share share, SideLane::Pass& pass, std::vector<Costed>&& items) {
+    if (items.empty() || !pass.spend(cost_of(items))) return enqueue(share, items);
+    std::vector<Item> batch;
+    batch.reserve(items.size());
+    for (Costed& costed : items) batch.push_back(std::move(costed.item));
+    run_(batch);
+  }
+
+ private:
+  static size_t cost_of(std::span<const Costed> items) {
+    size_t cost = 0;
+    for (const Costed& costed : items) cost += costed.cost;
+    return cost;
+  }
+
+  void enqueue(Share share, std::span<Costed> items) {
     const std::scoped_lock lock(mutex_);
     for (Costed& costed : items) queue_.push(share, std::move(costed.item), costed.cost);
     call_worker();
   }
 
- private:
   /// One call is out at a time. The worker that answers calls the next if it leaves items behind.
   void call_worker() {
     if (queue_.size() == 0 || called_) return;

@@ -64,6 +64,16 @@ void WorkerPool::post(Task task) {
   wake_.notify_one();
 }
 
+bool WorkerPool::try_post(Task& task, size_t most_waiting) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (stopping_ || waiting_.size() >= most_waiting) return false;
+    waiting_.push_back(std::move(task));
+  }
+  wake_.notify_one();
+  return true;
+}
+
 void WorkerPool::stop() {
   {
     const std::scoped_lock lock(mutex_);
@@ -102,7 +112,7 @@ void Strand::post(Task task) {
     waiting_.push_back(std::move(task));
     if (std::exchange(scheduled_, true)) return;
   }
-  pool_.post([this] { run(); });
+  dispatch_([this] { run(); });
 }
 
 bool Strand::is_idle() {
@@ -122,8 +132,8 @@ void Strand::run() {
     scheduled_ = !waiting_.empty();
     if (!scheduled_) return;
   }
-  // Back to the end of the pool's queue, so that a busy strand cannot keep a thread.
-  pool_.post([this] { run(); });
+  // Back to the end of the queue, so that a busy strand cannot keep a thread.
+  dispatch_([this] { run(); });
 }
 
 }  // namespace smgate::gateway

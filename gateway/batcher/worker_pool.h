@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -21,6 +22,8 @@ class WorkerPool {
 
   /// Callers bound what they post. Once the pool has stopped, the task is dropped.
   void post(Task task);
+  /// False, and the caller keeps the task, if so many are waiting or the pool has begun to stop.
+  bool try_post(Task& task, size_t most_waiting);
 
   /// Starts threads, or has some end after their present task. No task is lost. False, with the
   /// size as it was, if the system refuses a thread. `threads` is at least 1.
@@ -28,6 +31,9 @@ class WorkerPool {
   size_t size() const;
   /// The time taken by the tasks that have ended, summed over the threads.
   std::chrono::nanoseconds busy_time() const;
+  /// Adds to a running sum of the work that has been asked for, in the callers' own unit.
+  void count_work(size_t cost) { work_ += cost; }
+  uint64_t work_counted() const { return work_; }
 
   /// Runs what is waiting, and what that posts, and then ends the threads.
   void stop();
@@ -37,6 +43,7 @@ class WorkerPool {
   void work();
 
   const std::string name_;
+  std::atomic<uint64_t> work_ = 0;
   std::mutex staffing_;  ///< Guards `threads_`, and is taken first.
   std::vector<std::thread> threads_;
 
@@ -50,12 +57,15 @@ class WorkerPool {
   std::condition_variable wake_;
 };
 
-/// Runs tasks on a pool one at a time, in order, so that what they touch needs no lock.
-/// Thread-safe. It may be destroyed once the pool has stopped, or when it is idle and nobody can
-/// post.
+/// Runs tasks on others' threads one at a time, in order, so that what they touch needs no lock.
+/// Thread-safe. It may be destroyed once those threads have stopped, or when it is idle and nobody
+/// can post.
 class Strand {
  public:
-  explicit Strand(WorkerPool& pool) : pool_(pool) {}
+  /// Has a task run on another thread, after those that are already waiting there.
+  using Dispatch = std::function<void(Task)>;
+
+  explicit Strand(Dispatch dispatch) : dispatch_(std::move(dispatch)) {}
 
   void post(Task task);
   bool is_idle();
@@ -63,7 +73,7 @@ class Strand {
  private:
   void run();
 
-  WorkerPool& pool_;
+  const Dispatch dispatch_;
   std::mutex mutex_;  ///< Guards the two below.
   std::vector<Task> waiting_;
   bool scheduled_ = false;

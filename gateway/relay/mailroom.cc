@@ -7,7 +7,8 @@ namespace smgate::gateway {
 Mailroom::Mailroom(Workshop& workshop, TenantRef tenant)
     : workshop_(workshop),
       tenant_(std::move(tenant)),
-      strand_(workshop.workers),
+      pass_(workshop.side_lane),
+      strand_([this](Task task) { pass_.post(std::move(task)); }),
       commits_(workshop, *tenant_, strand_,
                [this](const CommitLoop::Changes& changes) {
                  interleaver_ ? interleaver_->take(changes) : publish(changes);

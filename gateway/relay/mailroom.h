@@ -57,6 +57,7 @@ class Mailroom {
 
   Workshop& workshop() const { return workshop_; }
   const Tenant& tenant() const { return *tenant_; }
+  SideLane::Pass& pass() { return pass_; }
   CommitLoop& commits() { return commits_; }
   /// All the mail up to here is in the store, and all later mail will be offered to listeners.
   Sequence published() const { return published_; }
@@ -96,6 +97,7 @@ class Mailroom {
  private:
   Workshop& workshop_;
   TenantRef tenant_;
+  SideLane::Pass pass_;
   Strand strand_;
   CommitLoop commits_;
   std::unique_ptr<Interleaver> interleaver_;  ///< Null if the store is embedded.

@@ -5,6 +5,8 @@ namespace {
 
 /// A response ends before it would pass this, unless one delivery alone does.
 constexpr size_t kParcelBytes = 512 * kKiB;
+/// What even an empty response counts for as work.
+constexpr size_t kParcelCost = 2 * kKiB;
 
 }  // namespace
 
@@ -48,6 +50,7 @@ Outbox::Parcel& Outbox::packing() {
 void Outbox::dispatch() {
   const std::shared_ptr<Parcel> parcel = closed_.emplace_back(std::move(packing_));
   parcel->response->set_acks_settled(acks_settled_);
+  pass_.spend(kParcelCost + parcel->bytes);
   parcel->ready = parcel->to_open.empty();
   if (parcel->ready) return;
 
@@ -61,7 +64,7 @@ void Outbox::dispatch() {
     items.push_back({{{&tenant_, posted.device.get(), &header, delivery}, countdown},
                      engine_cost(posted.bytes())});
   }
-  workshop_.openings.add(tenant_.share(), std::move(items));
+  workshop_.openings.add(tenant_.share(), pass_, std::move(items));
 }
 
 }  // namespace smgate::gateway

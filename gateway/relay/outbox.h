@@ -14,9 +14,13 @@ class Outbox {
   /// Runs a task on the strand, from any thread, and keeps the outbox's owner alive until then.
   using Poster = std::function<void(Task)>;
 
-  Outbox(Workshop& workshop, const Tenant& tenant, uint64_t epoch,
+  Outbox(Workshop& workshop, const Tenant& tenant, SideLane::Pass& pass, uint64_t epoch,
          std::function<Poster()> make_poster)
-      : workshop_(workshop), tenant_(tenant), epoch_(epoch), make_poster_(std::move(make_poster)) {}
+      : workshop_(workshop),
+        tenant_(tenant),
+        pass_(pass),
+        epoch_(epoch),
+        make_poster_(std::move(make_poster)) {}
 
   /// Returns the bytes that the delivery counts for.
   size_t add(const Posted& posted);
@@ -58,6 +62,7 @@ class Outbox {
 
   Workshop& workshop_;
   const Tenant& tenant_;
+  SideLane::Pass& pass_;
   const uint64_t epoch_;
   const std::function<Poster()> make_poster_;
 

@@ -18,8 +18,9 @@ std::shared_ptr<Stream> open_stream(Mailroom& mailroom, Caller caller, OutletPtr
 
 }  // namespace
 
-Relay::Relay(const Context& context, WorkerPool& workers, BlockingPool& readers)
-    : workshop_(context, workers, readers) {}
+Relay::Relay(const Context& context, WorkerPool& workers, SideLane& side_lane,
+             BlockingPool& readers)
+    : workshop_(context, workers, side_lane, readers) {}
 
 Relay::~Relay() = default;
 

@@ -9,11 +9,11 @@ namespace smgate::gateway {
 struct Bulletin;
 class Mailroom;
 
-/// Carries mail for all tenants, under the delivery contract of docs/api.md. Thread-safe. Both
-/// pools must stop, and the store must close, before it is destroyed.
+/// Carries mail for all tenants, under the delivery contract of docs/api.md. Thread-safe. The
+/// threads must stop, and the store must close, before it is destroyed.
 class Relay {
  public:
-  Relay(const Context& context, WorkerPool& workers, BlockingPool& readers);
+  Relay(const Context& context, WorkerPool& workers, SideLane& side_lane, BlockingPool& readers);
   ~Relay();
 
   /// The caller's scope has been checked; which users it covers is checked here.

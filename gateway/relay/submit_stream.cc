@@ -103,7 +103,8 @@ void SubmitStream::start_admitting(const std::shared_ptr<Batch>& batch) {
       items.push_back({{&applicant, countdown}, cost});
     }
   }
-  mailroom().workshop().admissions.add(mailroom().tenant().share(), std::move(items));
+  mailroom().workshop().admissions.add(mailroom().tenant().share(), mailroom().pass(),
+                                       std::move(items));
 }
 
 void SubmitStream::advance() {

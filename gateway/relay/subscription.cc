@@ -57,7 +57,7 @@ Status look_up(const Context& context, Tenant& tenant, MailQuery one,
 Subscription::Subscription(Mailroom& room, Caller who, OutletPtr<v1::SubscribeResponse> outlet)
     : RelayStream(room, std::move(who), std::move(outlet)),
       epoch_(context().store.mail().epoch()),
-      outbox_(room.workshop(), room.tenant(), epoch_, [this] {
+      outbox_(room.workshop(), room.tenant(), room.pass(), epoch_, [this] {
         return [this, self = shared_from_this()](Task task) { post(std::move(task)); };
       }) {}
 

@@ -48,13 +48,14 @@ typename Batcher<Counted<Job>>::Run runner(const Context& context, StageCounter&
 
 }  // namespace
 
-Workshop::Workshop(const Context& shared, WorkerPool& crypto_pool, BlockingPool& read_pool)
+Workshop::Workshop(const Context& shared, WorkerPool& crypto_pool, SideLane& lane,
+                   BlockingPool& read_pool)
     : context(shared),
-      workers(crypto_pool),
+      side_lane(lane),
       readers(read_pool),
-      admissions(workers, batch_limits(context),
+      admissions(crypto_pool, batch_limits(context),
                  runner<Applicant*>(context, context.counters.stages.queued, run_admissions)),
-      openings(workers, batch_limits(context),
+      openings(crypto_pool, batch_limits(context),
                runner<OpeningJob>(context, context.counters.stages.queued_to_open, run_openings)) {}
 
 }  // namespace smgate::gateway

@@ -34,10 +34,10 @@ struct Counted {
 /// What all the tenants' mailrooms share: the threads, and the batchers in front of the engine.
 /// Thread-safe.
 struct Workshop {
-  Workshop(const Context& shared, WorkerPool& crypto_pool, BlockingPool& read_pool);
+  Workshop(const Context& shared, WorkerPool& crypto_pool, SideLane& lane, BlockingPool& read_pool);
 
   const Context& context;
-  WorkerPool& workers;
+  SideLane& side_lane;
   BlockingPool& readers;
   Batcher<Counted<Applicant*>> admissions;
   Batcher<Counted<OpeningJob>> openings;

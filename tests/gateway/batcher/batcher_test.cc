@@ -118,7 +118,7 @@ TEST(Batcher, RunsEveryItemOnceAcrossThreads) {
 
 TEST(Strand, RunsTasksOneAtATimeInOrder) {
   WorkerPool pool("test", 4);
-  Strand strand(pool);
+  Strand strand([&](Task task) { pool.post(std::move(task)); });
   std::vector<int> order;
   for (int i = 0; i < 5000; ++i) strand.post([&order, i] { order.push_back(i); });
   pool.stop();

@@ -2,6 +2,10 @@
 
 #include <malloc.h>
 
+#include <latch>
+
+#include "base/await.h"
+#include "smgate/v1/crypto.pb.h"
 #include "tests/gateway/relay/office.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the sanitizers' own.
@@ -58,6 +62,34 @@ TEST_F(Fairness, OneTenantFloodsAndAnothersMessagesOvertakeTheFlood) {
     }
   }
   EXPECT_GT(overtaken, kBatch);
+}
+
+TEST_F(Fairness, AQuietTenantsMailGoesAllTheWayWhileAnotherHoldsEveryWorker) {
+  config.engine.workers = 1;
+  restart();
+  add_tenant("busy");
+  const v1::Address bot = add_held_device("bot");
+  const v1::Address cy = add_held_device("cy");
+  const gateway::Caller quiet = backend();
+  const gateway::Caller busy = backend({}, "busy");
+
+  v1::DigestRequest request;
+  for (int i = 0; i < 1000; ++i) request.add_messages(Bytes(8 * kKiB, 'x'));
+  v1::DigestResponse response;
+  const auto released = std::make_shared<std::latch>(1);
+  const auto release = [](std::latch* latch) { latch->count_down(); };
+  gateway::CryptoDesk::Ticket ticket;
+  const std::unique_ptr<std::latch, decltype(release)> on_leaving(released.get());
+  must(await<Status>([&](const auto& done) {
+    ticket = services().crypto.serve(busy, request, response, [done, released](Status status) {
+      done(std::move(status));
+      released->wait();
+    });
+  }));
+
+  SubscribeCall reader = listening(quiet, only(bot));
+  ASSERT_EQ(outcome(quiet, draft_of(cy, "bot", "for the bot")), "accepted");
+  EXPECT_EQ(receive(reader, 1)[0].opened().plaintext(), "for the bot");
 }
 
 TEST_F(Fairness, ATenantOverItsRateWaitsAndFarOverItIsRefusedWithADelay) {
