@@ -3,13 +3,11 @@
 #include "gateway/batcher/scheduling.h"
 
 namespace smgate::gateway {
+namespace {
 
-void SideLane::Ration::take(int64_t now, int64_t cost) {
-  const int64_t most = most_saved_ * one_in_;
-  const int64_t due = std::max(paid_for_at_, now - most) + cost * one_in_;
-  // Debts are bounded too, or a tenant that was long alone would never be quiet again.
-  paid_for_at_ = std::min(due, now + 4 * most);
-}
+int64_t now_ns() { return std::chrono::nanoseconds(instant_now().time_since_epoch()).count(); }
+
+}  // namespace
 
 SideLane::SideLane(WorkerPool& workers) : workers_(workers) { thread_.post(ask_for_short_slices); }
 
@@ -17,22 +15,50 @@ bool SideLane::Pass::spend(size_t cost) {
   lane_.workers_.count_work(cost);
   const auto work = static_cast<int64_t>(cost);
   const std::scoped_lock lock(lane_.mutex_);
-  ration_.take(lane_.now(), work);
-  if (!is_quiet()) return false;
-  lane_.ration_.take(lane_.now(), work);
+  account_->work.take(lane_.all_work(), work);
+  if (!lane_.is_quiet(*account_)) return false;
+  lane_.work_.take(lane_.all_work(), work);
   return true;
 }
 
-void SideLane::Pass::post(Task task) {
-  SideLane& lane = lane_;  // The pass may be gone as soon as its task has been posted.
-  std::unique_lock lock(lane.mutex_);
-  const bool quiet = is_quiet();
+void SideLane::Pass::post(Task task) { lane_.post(std::move(task), account_); }
+
+void SideLane::post(Task task, const std::shared_ptr<Account>& account) {
+  std::unique_lock lock(mutex_);
+  const bool is_moving =
+      waiting_ < kMostWaiting && (!task_began_ || instant_now() - *task_began_ < kLongTask);
+  if (is_open_ && is_moving && is_quiet(*account)) {
+    ++waiting_;
+    return thread_.post([this, account, task = std::move(task)] { run(task, *account); });
+  }
   lock.unlock();
-  if (!quiet || !lane.thread_.try_post(task, kMostWaiting)) lane.workers_.post(std::move(task));
+  workers_.post(std::move(task));
 }
 
-bool SideLane::Pass::is_quiet() const {
-  return ration_.has_some(lane_.now()) && lane_.ration_.has_some(lane_.now());
+void SideLane::run(const Task& task, Account& account) {
+  std::unique_lock lock(mutex_);
+  --waiting_;
+  task_began_ = instant_now();
+  lock.unlock();
+  const std::chrono::nanoseconds before = thread_cpu_time();
+  task();
+  const std::chrono::nanoseconds taken = thread_cpu_time() - before;
+  lock.lock();
+  task_began_.reset();
+  account.nanoseconds.take(now_ns(), taken.count());
+}
+
+bool SideLane::is_quiet(const Account& account) const {
+  return account.work.has_some(all_work()) && work_.has_some(all_work()) &&
+         account.nanoseconds.has_some(now_ns());
+}
+
+void SideLane::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_open_ = false;
+  }
+  thread_.stop();
 }
 
 }  // namespace smgate::gateway

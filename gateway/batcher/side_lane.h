@@ -1,6 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
+#include "base/instant.h"
 #include "gateway/batcher/fair_queue.h"
+#include "gateway/batcher/ration.h"
 #include "gateway/batcher/worker_pool.h"
 
 namespace smgate::gateway {
@@ -11,21 +16,16 @@ namespace smgate::gateway {
 /// and in a flood each worker is either deep in a batch or waiting for a core. This thread is
 /// mostly asleep, so the kernel gives it a core at once.
 ///
-/// Its clock is the workers' count of all tenants' work, in units of `engine_cost`. So a tenant is
-/// quiet only beside others, and the rules hold on a machine of any speed. Thread-safe.
+/// A tenant's mail is weighed, by `engine_cost`, against all the work that the workers have
+/// counted. So the rule holds on a machine of any speed, and a lone tenant's mail stays with the
+/// workers. Thread-safe.
 class SideLane {
-  /// A right to one part in so many of all work, of which a little may be saved up.
-  class Ration {
-   public:
-    Ration(int64_t one_in, int64_t most_saved) : one_in_(one_in), most_saved_(most_saved) {}
+  static constexpr int64_t kBurst = 32 * engine_cost(1024);
 
-    bool has_some(int64_t now) const { return paid_for_at_ < now; }
-    void take(int64_t now, int64_t cost);
-
-   private:
-    const int64_t one_in_;
-    const int64_t most_saved_;
-    int64_t paid_for_at_ = 0;
+  struct Account {
+    Ration work{32, kBurst};
+    /// Of the lane's CPU time, which also catches the tasks that nobody has weighed.
+    Ration nanoseconds{4, 10'000'000};
   };
 
  public:
@@ -37,35 +37,37 @@ class SideLane {
     /// Counts work that the tenant is about to do. True if it is quiet even so, and should do the
     /// work itself, with no wait for a batch.
     bool spend(size_t cost);
-    /// To the lane while the tenant is quiet, and else to the workers.
+    /// To the lane while the tenant is quiet and the lane is moving, and else to the workers.
     void post(Task task);
 
    private:
-    bool is_quiet() const;
-
     SideLane& lane_;
-    Ration ration_{kTenantsPart, kMostSaved};
+    /// Shared with its tasks, since the pass may be gone as soon as one has been posted.
+    const std::shared_ptr<Account> account_ = std::make_shared<Account>();
   };
 
-  static constexpr int64_t kTenantsPart = 32;
-  /// Of all quiet tenants together, since their small batches leave the engine's lanes half empty.
-  static constexpr int64_t kLanesPart = 8;
-  /// And so the most that one of them can keep the others waiting for.
-  static constexpr int64_t kMostSaved = 32 * engine_cost(1024);
-  /// Beyond this the workers are the shorter way.
+  /// Beyond either of these the workers are the shorter way.
   static constexpr size_t kMostWaiting = 8;
+  static constexpr std::chrono::milliseconds kLongTask{5};
 
   explicit SideLane(WorkerPool& workers);
 
   /// Runs what is waiting, and sends all later tasks to the workers. Call it before they stop.
-  void stop() { thread_.stop(); }
+  void stop();
 
  private:
-  int64_t now() const { return static_cast<int64_t>(workers_.work_counted()); }
+  void post(Task task, const std::shared_ptr<Account>& account);
+  void run(const Task& task, Account& account);
+  bool is_quiet(const Account& account) const;  ///< Needs `mutex_`.
+  int64_t all_work() const { return static_cast<int64_t>(workers_.work_counted()); }
 
   WorkerPool& workers_;
-  std::mutex mutex_;  ///< Guards every ration.
-  Ration ration_{kLanesPart, 4 * kMostSaved};
+  std::mutex mutex_;  ///< Guards every account, and the four below.
+  /// Of all quiet tenants together, since their small batches leave the engine's lanes half empty.
+  Ration work_{8, 4 * kBurst};
+  size_t waiting_ = 0;
+  std::optional<Instant> task_began_;
+  bool is_open_ = true;
   WorkerPool thread_{"side-lane", 1};
 };
 

@@ -64,16 +64,6 @@ void WorkerPool::post(Task task) {
   wake_.notify_one();
 }
 
-bool WorkerPool::try_post(Task& task, size_t most_waiting) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (stopping_ || waiting_.size() >= most_waiting) return false;
-    waiting_.push_back(std::move(task));
-  }
-  wake_.notify_one();
-  return true;
-}
-
 void WorkerPool::stop() {
   {
     const std::scoped_lock lock(mutex_);

@@ -22,8 +22,6 @@ class WorkerPool {
 
   /// Callers bound what they post. Once the pool has stopped, the task is dropped.
   void post(Task task);
-  /// False, and the caller keeps the task, if so many are waiting or the pool has begun to stop.
-  bool try_post(Task& task, size_t most_waiting);
 
   /// Starts threads, or has some end after their present task. No task is lost. False, with the
   /// size as it was, if the system refuses a thread. `threads` is at least 1.

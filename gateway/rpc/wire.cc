@@ -4,14 +4,18 @@
 
 #include "base/reasons.h"
 #include "envelope/fields.h"
+#include "smgate/v1/directory.pb.h"
 
 namespace smgate::gateway {
 namespace {
 
 using google::protobuf::Message;
 
-/// A request may have a field for each so many bytes of its limit. No valid Submit has more.
-constexpr size_t kBytesPerField = 8;
+/// A request may have a field for each so many bytes of its limit. No valid Submit has more. An
+/// import of users may be little but short names, and cannot be split.
+size_t bytes_per_field(const Message& request) {
+  return request.GetDescriptor() == v1::PutUsersRequest::descriptor() ? 3 : 8;
+}
 
 Error over_limit(size_t amount, const std::string& unit, size_t limit) {
   return reason::kTooLarge("The request has " + std::to_string(amount) + " " + unit +
@@ -41,7 +45,7 @@ Status parse(grpc::ByteBuffer& bytes, size_t max_bytes, Message& request) {
   if (taken.Length() > max_bytes) return over_limit(taken.Length(), "bytes", max_bytes);
   const envelope::FieldCount fields = count_fields(taken, request);
   if (!fields.is_framed) return not_valid(request);
-  const size_t max_fields = max_bytes / kBytesPerField;
+  const size_t max_fields = max_bytes / bytes_per_field(request);
   if (fields.all > max_fields) return over_limit(fields.all, "fields", max_fields);
   if (fields.unknown == 0) return parse_whole(taken, request);
 

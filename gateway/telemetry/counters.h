@@ -15,10 +15,12 @@ namespace smgate::gateway {
 struct BatchCounter {
   std::atomic<uint64_t> batches = 0;
   std::atomic<uint64_t> items = 0;
+  std::atomic<uint64_t> squares = 0;  ///< The size of each item's batch, summed over the items.
 
   void count(size_t size) {
     ++batches;
     items += size;
+    squares += size * size;
   }
 };
 

@@ -6,7 +6,9 @@
 namespace smgate::gateway {
 namespace {
 
-Totals::Batches total_of(const BatchCounter& counter) { return {counter.batches, counter.items}; }
+Totals::Batches total_of(const BatchCounter& counter) {
+  return {counter.batches, counter.items, counter.squares};
+}
 
 Totals::Stage total_of(const StageCounter& counter) {
   return {counter.items, counter.held_microseconds, counter.busy_nanoseconds};
@@ -26,6 +28,11 @@ double ratio_of(auto part, auto whole) {
 
 /// Counters are read one after another, so a part can seem a little more than its whole.
 double share_of(auto part, auto whole) { return std::min(1.0, ratio_of(part, whole)); }
+
+/// Averaged over the items, so that quiet tenants' many batches of one do not hide the full ones.
+double usual_batch(const Totals::Batches& from, const Totals::Batches& to) {
+  return ratio_of(to.squares - from.squares, to.items - from.items);
+}
 
 double mean_batch(const Totals::Batches& from, const Totals::Batches& to) {
   return ratio_of(to.items - from.items, to.batches - from.batches);
@@ -132,8 +139,8 @@ v1::Sample Interval::sample() const {
   sample.set_backlog(to.backlog);
 
   add_stages(*this, sample);
-  sample.set_admission_batch(mean_batch(from.admission, to.admission));
-  sample.set_opening_batch(mean_batch(from.opening, to.opening));
+  sample.set_admission_batch(usual_batch(from.admission, to.admission));
+  sample.set_opening_batch(usual_batch(from.opening, to.opening));
   sample.set_commit_batch(mean_batch(from.commits, to.commits));
   sample.set_lane_fill(share_of(to.sm2_jobs - from.sm2_jobs, to.sm2_lanes - from.sm2_lanes));
 

@@ -11,6 +11,7 @@ struct Totals {
   struct Batches {
     uint64_t batches = 0;
     uint64_t items = 0;
+    uint64_t squares = 0;
   };
   struct Stage {
     uint64_t items = 0;

@@ -798,7 +798,7 @@ type Sample struct {
 	Backlog uint64 `protobuf:"varint,9,opt,name=backlog,proto3" json:"backlog,omitempty"`
 	// The stages that did anything, in the order of Stage.
 	Stages []*StageTime `protobuf:"bytes,10,rep,name=stages,proto3" json:"stages,omitempty"`
-	// Messages in an engine batch that checks or seals submissions, on average.
+	// Messages in an engine batch that checks or seals submissions, averaged over the messages.
 	AdmissionBatch float64 `protobuf:"fixed64,11,opt,name=admission_batch,json=admissionBatch,proto3" json:"admission_batch,omitempty"`
 	// Likewise, for opening mail in gateway custody.
 	OpeningBatch float64 `protobuf:"fixed64,12,opt,name=opening_batch,json=openingBatch,proto3" json:"opening_batch,omitempty"`

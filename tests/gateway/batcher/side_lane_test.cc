@@ -10,6 +10,8 @@
 #include <numeric>
 
 #include "gateway/batcher/batcher.h"
+#include "gateway/batcher/scheduling.h"
+#include "tests/support/eventually.h"
 
 namespace smgate::gateway {
 namespace {
@@ -80,11 +82,40 @@ TEST_F(BesideTheWorkers, OnlyAShortBurstCanBeSavedUp) {
 }
 
 TEST_F(BesideTheWorkers, ATenantThatHasFloodedIsSoonQuietAgain) {
-  quiet.spend(1'000'000 * kMessage);
+  for (int i = 0; i < 10'000; ++i) quiet.spend(100 * kMessage);
   flood(4000);
   EXPECT_EQ(thread_for(quiet), "worker");
   flood(200);
   EXPECT_EQ(thread_for(quiet), "side-lane");
+}
+
+TEST_F(BesideTheWorkers, TenantsThatTakeTurnsToFloodAreNeverQuiet) {
+  SideLane::Pass other(lane);
+  other.spend(5000 * kMessage);
+  for (int round = 0; round < 10; ++round) {
+    flood(5000);
+    other.spend(100);  // Such as a response.
+    EXPECT_EQ(thread_for(other), "worker");
+    other.spend(5000 * kMessage);
+    EXPECT_EQ(thread_for(busy), "worker");
+  }
+}
+
+TEST_F(BesideTheWorkers, ATenantWhoseTasksTakeLongLosesTheLaneForAWhile) {
+  SideLane::Pass slow(lane);
+  flood(1000);
+  std::latch began(1);
+  slow.post([&] {
+    began.count_down();
+    const auto until = thread_cpu_time() + std::chrono::milliseconds(500);
+    while (thread_cpu_time() < until) std::this_thread::yield();
+  });
+  began.wait();
+  std::this_thread::sleep_for(SideLane::kLongTask);
+  EXPECT_EQ(thread_for(quiet), "worker");
+  ASSERT_TRUE(test::eventually([&] { return thread_for(quiet) == "side-lane"; }));
+  EXPECT_EQ(thread_for(slow), "worker");
+  EXPECT_TRUE(test::eventually([&] { return thread_for(slow) == "side-lane"; }));
 }
 
 TEST_F(BesideTheWorkers, ManySmallTenantsGetAnEighthOfTheWorkDoneThere) {
@@ -97,24 +128,21 @@ TEST_F(BesideTheWorkers, ManySmallTenantsGetAnEighthOfTheWorkDoneThere) {
   EXPECT_NEAR(static_cast<double>(alone), 10'000, 200);
 }
 
-TEST_F(BesideTheWorkers, WhatACrowdedOrStoppedLaneCannotTakeGoesToTheWorkers) {
+TEST_F(BesideTheWorkers, WhatAStuckOrStoppedLaneCannotTakeGoesToTheWorkers) {
   flood(1000);
-  std::latch reached(1);
   std::latch released(1);
-  quiet.post([&] {
-    reached.count_down();
-    released.wait();
-  });
-  reached.wait();
-  std::vector<std::string> threads;
-  for (size_t i = 0; i < SideLane::kMostWaiting; ++i) {
-    quiet.post([&] { threads.push_back(thread_name()); });
+  quiet.post([&] { released.wait(); });
+  std::atomic<size_t> on_the_lane = 0;
+  std::atomic<size_t> elsewhere = 0;
+  for (int i = 0; i < 100; ++i) {
+    quiet.post([&] { ++(thread_name() == "side-lane" ? on_the_lane : elsewhere); });
   }
-  EXPECT_EQ(thread_for(quiet), "worker");
   released.count_down();
   lane.stop();
-  EXPECT_EQ(threads, std::vector<std::string>(SideLane::kMostWaiting, "side-lane"));
   EXPECT_EQ(thread_for(quiet), "worker");
+  workers.stop();
+  EXPECT_LE(on_the_lane, SideLane::kMostWaiting);
+  EXPECT_EQ(on_the_lane + elsewhere, 100U);
 }
 
 TEST_F(BesideTheWorkers, AStrandKeepsItsOrderAsItChangesThreads) {
@@ -122,8 +150,7 @@ TEST_F(BesideTheWorkers, AStrandKeepsItsOrderAsItChangesThreads) {
   std::vector<int> order;
   std::set<std::string> threads;
   for (int i = 0; i < 2000; ++i) {
-    // Whichever has just flooded is not quiet.
-    if (i % 100 == 0) (i % 200 == 0 ? busy : quiet).spend(10'000 * kMessage);
+    if (i % 100 == 0) i % 200 == 0 ? flood(10'000) : void(burst_of(quiet));
     strand.post([&, i] {
       order.push_back(i);
       threads.insert(thread_name());

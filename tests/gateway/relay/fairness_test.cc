@@ -1,15 +1,12 @@
 // What one tenant or reader can cost the others.
 
-#include <malloc.h>
-
 #include <latch>
 
 #include "base/await.h"
 #include "smgate/v1/crypto.pb.h"
 #include "tests/gateway/relay/office.h"
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the sanitizers' own.
-extern "C" [[gnu::weak]] size_t __sanitizer_get_current_allocated_bytes();
+#include "tests/support/eventually.h"
+#include "tests/support/heap.h"
 
 namespace smgate::test {
 namespace {
@@ -17,14 +14,6 @@ namespace {
 using gateway::kKiB;
 using gateway::kMiB;
 using Fairness = Office;
-
-size_t heap_in_use() {
-  if (__sanitizer_get_current_allocated_bytes != nullptr) {
-    return __sanitizer_get_current_allocated_bytes();
-  }
-  const struct mallinfo2 heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
-}
 
 TEST_F(Fairness, OneTenantFloodsAndAnothersMessagesOvertakeTheFlood) {
   constexpr size_t kStreams = 8;
@@ -64,32 +53,38 @@ TEST_F(Fairness, OneTenantFloodsAndAnothersMessagesOvertakeTheFlood) {
   EXPECT_GT(overtaken, kBatch);
 }
 
-TEST_F(Fairness, AQuietTenantsMailGoesAllTheWayWhileAnotherHoldsEveryWorker) {
+TEST_F(Fairness, AQuietTenantsMessageIsAdmittedWhileAnotherHoldsEveryWorker) {
   config.engine.workers = 1;
   restart();
   add_tenant("busy");
-  const v1::Address bot = add_held_device("bot");
-  const v1::Address cy = add_held_device("cy");
-  const gateway::Caller quiet = backend();
   const gateway::Caller busy = backend({}, "busy");
+  v1::DigestRequest flood;
+  for (int i = 0; i < 500; ++i) flood.add_messages(Bytes(4 * kKiB, 'x'));
+  const auto& admitted = services().context.counters.admission.items;
+  SubmitCall call = submit_call(session(ann));
 
-  v1::DigestRequest request;
-  for (int i = 0; i < 1000; ++i) request.add_messages(Bytes(8 * kKiB, 'x'));
-  v1::DigestResponse response;
-  const auto released = std::make_shared<std::latch>(1);
-  const auto release = [](std::latch* latch) { latch->count_down(); };
-  gateway::CryptoDesk::Ticket ticket;
-  const std::unique_ptr<std::latch, decltype(release)> on_leaving(released.get());
-  must(await<Status>([&](const auto& done) {
-    ticket = services().crypto.serve(busy, request, response, [done, released](Status status) {
-      done(std::move(status));
-      released->wait();
-    });
-  }));
-
-  SubscribeCall reader = listening(quiet, only(bot));
-  ASSERT_EQ(outcome(quiet, draft_of(cy, "bot", "for the bot")), "accepted");
-  EXPECT_EQ(receive(reader, 1)[0].opened().plaintext(), "for the bot");
+  const auto passes_the_worker = [&] {
+    const v1::SubmitRequest request = batch_of({seal(ann, "bo", "still here")});
+    call.send({});
+    call.receive();
+    v1::DigestResponse response;
+    const auto released = std::make_shared<std::latch>(1);
+    must(await<Status>([&](const auto& done) {
+      services().crypto.serve(busy, flood, response, [done, released](const Status& status) {
+        done(status);
+        released->wait();
+      });
+    }));
+    const uint64_t before = admitted;
+    call.send(request);
+    for (int i = 0; i < 100 && admitted == before; ++i) std::this_thread::sleep_for(10ms);
+    const bool has_passed = admitted != before;
+    released->count_down();
+    EXPECT_EQ(outcome(call.receive().results(0)), "accepted");
+    return has_passed;
+  };
+  // On a slow machine the lane may have been held for too long at that moment.
+  EXPECT_TRUE(eventually(passes_the_worker));
 }
 
 TEST_F(Fairness, ATenantOverItsRateWaitsAndFarOverItIsRefusedWithADelay) {

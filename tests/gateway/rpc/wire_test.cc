@@ -1,9 +1,9 @@
 #include "gateway/rpc/wire.h"
 
-#include <malloc.h>
-
 #include "base/reasons.h"
+#include "smgate/v1/directory.pb.h"
 #include "smgate/v1/relay.pb.h"
+#include "tests/support/heap.h"
 #include "tests/support/results.h"
 
 namespace smgate::gateway {
@@ -13,7 +13,7 @@ using namespace std::literals;
 using test::failed_with;
 using test::succeeded;
 
-Status parse_bytes(const Bytes& wire, size_t max_bytes, v1::SubmitRequest& request) {
+Status parse_bytes(const Bytes& wire, size_t max_bytes, google::protobuf::Message& request) {
   const grpc::Slice slice(wire);
   grpc::ByteBuffer bytes(&slice, 1);
   Status parsed = parse(bytes, max_bytes, request);
@@ -36,6 +36,24 @@ TEST(Wire, ARequestOfTooManyFieldsIsRefusedBeforeItIsParsed) {
   EXPECT_EQ(untouched.submissions_size(), 0);
 }
 
+TEST(Wire, AnImportOfTheMostUsersWithShortNamesAndManyDevicesFits) {
+  v1::UserSpec user;
+  user.set_id("u12345");
+  for (const char* name : {"d1", "d2", "d3", "d4", "d5", "d6", "d7", "d8"}) {
+    v1::DeviceSpec& device = *user.add_devices();
+    device.set_name(name);
+    device.set_custody(v1::CUSTODY_GATEWAY);
+  }
+  v1::PutUsersRequest one;
+  *one.add_users() = user;
+  const Bytes of_one = one.SerializeAsString();
+  Bytes wire;
+  for (int i = 0; i < 100'000; ++i) wire += of_one;
+  v1::PutUsersRequest request;
+  ASSERT_TRUE(succeeded(parse_bytes(wire, 8 << 20, request)));
+  EXPECT_EQ(request.users_size(), 100'000);
+}
+
 TEST(Wire, UnknownFieldsAreDroppedAndKeepNoMemory) {
   v1::SubmitRequest sent;
   v1::Draft& draft = *sent.add_submissions()->mutable_draft();
@@ -47,12 +65,11 @@ TEST(Wire, UnknownFieldsAreDroppedAndKeepNoMemory) {
   }
 
   // Protobuf's own measure passes over an emptied set of unknown fields.
-  const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
-  const size_t before = heap_bytes();
+  const size_t before = test::heap_in_use();
   v1::SubmitRequest request;
   ASSERT_TRUE(succeeded(parse_bytes(sent.SerializeAsString(), 1 << 20, request)));
   EXPECT_EQ(request.SerializeAsString(), plain);
-  EXPECT_LT(heap_bytes(), before + 500'000);
+  EXPECT_LT(test::heap_in_use(), before + 500'000);
 }
 
 TEST(Wire, TextThatIsNotUtf8IsRefusedWithOrWithoutUnknownFields) {

@@ -176,6 +176,13 @@ TEST_F(Figures, BusyWorkersAreBlamedOnWhatWouldRelieveThem) {
 
   vitals.batch_items = 4;
   EXPECT_EQ(diagnosis_of_traffic(keep_busy).setting(), "engine.batch_items");
+
+  vitals.batch_items = 32;
+  const v1::Diagnosis beside_quiet_tenants = diagnosis_of_traffic([&] {
+    keep_busy();
+    for (int i = 0; i < 100; ++i) counters.admission.count(1);
+  });
+  EXPECT_EQ(beside_quiet_tenants.setting(), "engine.batch_items");
 }
 
 TEST_F(Figures, SlowCommitsAreBlamedOnTheWindowOnlyIfItIsLong) {
