@@ -1,11 +1,11 @@
 // What one tenant or reader can cost the others.
 
 #include <latch>
+#include <thread>
 
 #include "base/await.h"
 #include "smgate/v1/crypto.pb.h"
 #include "tests/gateway/relay/office.h"
-#include "tests/support/eventually.h"
 #include "tests/support/heap.h"
 
 namespace smgate::test {
@@ -84,7 +84,7 @@ TEST_F(Fairness, AQuietTenantsMessageIsAdmittedWhileAnotherHoldsEveryWorker) {
     return has_passed;
   };
   // On a slow machine the lane may have been held for too long at that moment.
-  EXPECT_TRUE(eventually(passes_the_worker));
+  for (int tries = 1; !passes_the_worker(); ++tries) ASSERT_LT(tries, 20);
 }
 
 TEST_F(Fairness, ATenantOverItsRateWaitsAndFarOverItIsRefusedWithADelay) {
