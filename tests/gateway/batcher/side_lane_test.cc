@@ -150,7 +150,8 @@ TEST_F(BesideTheWorkers, AStrandKeepsItsOrderAsItChangesThreads) {
   std::vector<int> order;
   std::set<std::string> threads;
   for (int i = 0; i < 2000; ++i) {
-    if (i % 100 == 0) i % 200 == 0 ? flood(10'000) : void(burst_of(quiet));
+    if (i % 200 == 0) flood(10'000);
+    if (i % 200 == 100) burst_of(quiet);
     strand.post([&, i] {
       order.push_back(i);
       threads.insert(thread_name());

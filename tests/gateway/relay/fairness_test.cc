@@ -15,7 +15,13 @@ using gateway::kKiB;
 using gateway::kMiB;
 using Fairness = Office;
 
-TEST_F(Fairness, OneTenantFloodsAndAnothersMessagesOvertakeTheFlood) {
+/// By the length of the other tenant's message. A short one takes the side lane, and a long one is
+/// more than a quiet tenant's burst and so takes the fair queue.
+class Flood : public Office, public testing::WithParamInterface<size_t> {};
+INSTANTIATE_TEST_SUITE_P(Fairness, Flood, testing::Values(10, 600 * kKiB),
+                         testing::PrintToStringParamName());
+
+TEST_P(Flood, IsOvertakenByAnotherTenantsMessage) {
   constexpr size_t kStreams = 8;
   constexpr size_t kBatch = 512;
   config.engine.workers = 1;
@@ -25,7 +31,9 @@ TEST_F(Fairness, OneTenantFloodsAndAnothersMessagesOvertakeTheFlood) {
   const Phone ed = add_phone("ed", "phone", "quiet");
   const gateway::Caller sender = session(di);
   SubscribeCall reader = listening(session(ed));
-  const v1::Submission quiet = seal(di, "ed", "still here");
+  Bytes text = "still here";
+  text.resize(GetParam(), '.');
+  const v1::Submission quiet = seal(di, "ed", text);
 
   const v1::Address bot = add_held_device("bot");
   std::vector<v1::SubmitRequest> requests(kStreams);
@@ -41,7 +49,7 @@ TEST_F(Fairness, OneTenantFloodsAndAnothersMessagesOvertakeTheFlood) {
     return result.accepted().accepted_at_ms();
   };
   const v1::Delivery delivery = receive(reader, 1)[0];
-  EXPECT_EQ(open(ed, delivery).text, "still here");
+  EXPECT_EQ(open(ed, delivery).text, text);
   size_t overtaken = 0;
   for (SubmitCall& call : flood) {
     const v1::SubmitResponse response = call.receive();
