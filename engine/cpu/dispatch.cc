@@ -28,7 +28,8 @@ struct Sm4Choice {
 constexpr Sm3Choice kSm3Choices[] = {
 #if defined(__x86_64__)
     sm3_choice<sm3::kAvx512Core>(kAvx2 | kAvx512),
-    sm3_choice<sm3::kAvx2Core>(kAvx2),
+    sm3_choice<sm3::kAvx2Core>(kAvx2 | kWholeVectors),
+    sm3_choice<sm3::kAvx2HalvesCore>(kAvx2),
     sm3_choice<sm3::kSseCore>(kSse),
 #elif defined(__aarch64__)
     sm3_choice<sm3::kNeonCore>(kNeon),

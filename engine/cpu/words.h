@@ -112,6 +112,33 @@ U32x4 rotate_left(U32x4 x) {
 }
 #endif
 
+#if defined(SMGATE_VECTORS_IN_HALVES)
+constexpr bool kVectorsRunInHalves = true;
+
+// Only one of such a CPU's four vector pipes can shift, so these two of SM3's rotations use the
+// others. The compiler would turn their arithmetic back into shifts.
+
+template <int kBits>
+  requires(kBits == 9)
+U32x8 rotate_left(U32x8 x) {
+  U32x8 doubled;
+  U32x8 minus_top_bit;
+  asm("vpaddd %1, %1, %0" : "=x"(doubled) : "x"(x));
+  asm("vpcmpgtd %1, %2, %0" : "=x"(minus_top_bit) : "x"(x), "x"(U32x8{}));
+  return rotate_left<8>(doubled - minus_top_bit);
+}
+
+template <int kBits>
+  requires(kBits == 19)
+U32x8 rotate_left(U32x8 x) {
+  U32x8 moved_up;
+  asm("vpmulld %2, %1, %0" : "=x"(moved_up) : "x"(x), "xm"(splat<U32x8>(1 << kBits)));
+  return moved_up | x >> (32 - kBits);
+}
+#else
+constexpr bool kVectorsRunInHalves = false;
+#endif
+
 template <class V>
 V swap_bytes(V x) {
   if constexpr (kLanes<V> == 1) {

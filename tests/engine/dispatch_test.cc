@@ -87,7 +87,7 @@ TEST(Dispatch, DetectsWhatLinuxDetects) {
 }
 
 TEST(Dispatch, GivesEachPrimitiveTheBestKernelOfItsCpu) {
-  constexpr Features kHaswell = kSse | kAes | kAvx2;
+  constexpr Features kHaswell = kSse | kAes | kAvx2 | kWholeVectors;
   const struct {
     const char* cpu;
     Features features;
@@ -97,8 +97,9 @@ TEST(Dispatch, GivesEachPrimitiveTheBestKernelOfItsCpu) {
       {"any x86-64", 0, "portable", "portable"},
       {"Nehalem", kSse, "sse", "portable"},
       {"Westmere", kSse | kAes, "sse", "sse+aes"},
-      {"a guest with no AES-NI", kSse | kAvx2 | kVaes | kGfni, "avx2", "portable"},
+      {"a guest with no AES-NI", (kHaswell | kVaes | kGfni) & ~kAes, "avx2", "portable"},
       {"Haswell", kHaswell, "avx2", "avx2+aes"},
+      {"Zen 1", kHaswell & ~kWholeVectors, "avx2 in halves", "avx2+aes"},
       {"Skylake-SP", kHaswell | kAvx512, "avx512", "avx2+aes"},
       {"Zen 3", kHaswell | kVaes, "avx2", "avx2+vaes"},
       {"Alder Lake", kHaswell | kVaes | kGfni, "avx2", "avx2+gfni"},

@@ -34,7 +34,7 @@ struct Core {
   size_t lanes;      ///< In one vector.
   size_t min_lanes;  ///< Fewer messages than this are done sooner one after another.
 
-  /// Each compresses `count` blocks a lane. Lanes may be repeated, to fill a vector.
+  /// Each compresses `count` blocks a lane. A lane may be repeated within its vector, to fill it.
   void (*compress_one)(Lane lane, size_t count);
   void (*compress_vector)(const Lane* lanes, size_t count);
   void (*compress_two_vectors)(const Lane* lanes, size_t count);
@@ -49,6 +49,7 @@ struct Core {
 extern const Core kPortableCore;
 extern const Core kSseCore;
 extern const Core kAvx2Core;
+extern const Core kAvx2HalvesCore;
 extern const Core kAvx512Core;
 extern const Core kNeonCore;
 

@@ -11,6 +11,9 @@
 namespace smgate::engine::cpu::sm3 {
 namespace {
 
+/// A vector that runs in halves is two chains already, and a second would only spill registers.
+constexpr size_t kVectorsAtOnce = kVectorsRunInHalves ? 1 : 2;
+
 /// The rounds of one block in `kVectors` vectors. The caller sets the first 16 words of `w`.
 template <class V, size_t kVectors>
 struct Compression {
@@ -85,6 +88,13 @@ template <class V, size_t kVectors>
   }
 }
 
+template <class V>
+void compress_two_vectors(const Lane* lanes, size_t count) {
+  for (size_t k = 0; k < 2; k += kVectorsAtOnce) {
+    compress_vectors<V, kVectorsAtOnce>(lanes + k * kLanes<V>, count);
+  }
+}
+
 /// Walks a `KeyStream`, with a counter in each lane.
 template <class V>
 class CounterBlocks {
@@ -146,16 +156,21 @@ class CounterBlocks {
 template <class V>
 [[gnu::flatten]] uint32_t apply_key_stream(const KeyStream& stream) {
   CounterBlocks<V> blocks(stream);
-  Compression<V, 2> compression;
+  Compression<V, kVectorsAtOnce> compression;
   // Of the block itself, only W_0 varies.
-  for (size_t j = 1; j < 16; ++j) compression.w[0][j] = compression.w[1][j] = blocks.word(0, j);
-  for (size_t done = 0; done < stream.counters; done += 2 * kLanes<V>) {
-    compression.w[0][0] = blocks.word(0, 0);
-    compression.w[1][0] = blocks.word(1, 0);
-    State<V> x[2] = {blocks.prefix(), blocks.prefix()};
+  for (V* w : compression.w) {
+    for (size_t j = 1; j < 16; ++j) w[j] = blocks.word(0, j);
+  }
+  for (size_t done = 0; done < stream.counters; done += kVectorsAtOnce * kLanes<V>) {
+    State<V> x[kVectorsAtOnce];
+#pragma GCC unroll 2
+    for (size_t k = 0; k < kVectorsAtOnce; ++k) {
+      compression.w[k][0] = blocks.word(k, 0);
+      x[k] = blocks.prefix();
+    }
     compression.run(x, [&](size_t k, size_t j) { return blocks.word(k, j); });
-    blocks.apply(x[0]);
-    blocks.apply(x[1]);
+#pragma GCC unroll 2
+    for (size_t k = 0; k < kVectorsAtOnce; ++k) blocks.apply(x[k]);
   }
   return blocks.bits();
 }
@@ -202,15 +217,17 @@ constexpr Core make_core(const char* name, size_t min_lanes) {
             .lanes = kLanes<V>,
             .min_lanes = min_lanes,
             .compress_vector = compress_vectors<V, 1>,
-            .compress_two_vectors = compress_vectors<V, 2>,
+            .compress_two_vectors = compress_two_vectors<V>,
             .apply_key_stream = apply_key_stream<V>};
   if constexpr (kLanes<V> == 1) {
     core.compress_one = [](Lane lane, size_t count) { compress_vectors<V, 1>(&lane, count); };
   } else {
     core.compress_one = compress_one;
   }
-  // A narrower vector needs so many rounds that it would hold the hash up.
-  if constexpr (kLanes<V> >= 8) core.apply_key_stream_and_hash = apply_key_stream_and_hash<V>;
+  // A narrower vector, or one in halves, needs so many steps that it would hold the hash up.
+  if constexpr (kLanes<V> >= 8 && !kVectorsRunInHalves) {
+    core.apply_key_stream_and_hash = apply_key_stream_and_hash<V>;
+  }
   return core;
 }
 

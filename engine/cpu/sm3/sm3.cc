@@ -83,7 +83,7 @@ void compress(const Core& core, Lane (&lanes)[kMaxLanes], size_t used, size_t co
     return;
   }
   const bool one_vector = used <= core.lanes;
-  std::fill(lanes + used, lanes + (one_vector ? 1 : 2) * core.lanes, lanes[0]);
+  std::fill(lanes + used, lanes + (one_vector ? 1 : 2) * core.lanes, lanes[used - 1]);
   (one_vector ? core.compress_vector : core.compress_two_vectors)(lanes, count);
 }
 
