@@ -1,15 +1,13 @@
 #include "engine/cpu/sm2/curve.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "engine/cpu/scratch.h"
 #include "engine/cpu/sm2/workspace.h"
 
 namespace smgate::engine::cpu::sm2 {
 namespace {
-
-/// The wide table of G takes a millisecond to build, which a small batch should not wait for.
-constexpr size_t kFewestForWideBase = 32;
 
 /// How many fresh tables share an inversion. More would push them out of the cache.
 constexpr size_t kFreshTablesAtOnce = 32;
@@ -76,27 +74,33 @@ std::optional<Point> Curve::decode(const uint8_t* encoded) const {
   return point;
 }
 
-std::vector<TableEntry> Curve::build_table(const Point& point, Shape shape) const {
-  std::vector<TableEntry> table(shape.size());
-  std::vector<Row> rows(shape.rows());
-  for (size_t i = 0; i < rows.size(); ++i) rows[i] = {point, &table[i * shape.row_size()]};
-  scalar_->start_rows(rows, shape.stride * shape.window);
-  deal(std::span<const Row>(rows), [&](const LaneKernels& kernels, std::span<const Row> some) {
-    kernels.fill_rows(some, shape.row_size());
-  });
-  return table;
+Table Curve::build_table(const Point& point, Shape shape) const {
+  return build_comb(*scalar_, *tiers_.front().kernels, point, shape);
 }
 
-/// Built at first use, once for the process: all kernels would build the same bytes.
-template <const Shape& kShape>
-const TableEntry* Curve::base_table() const {
-  // Never freed, so that threads may still use it while the process exits.
-  static const auto* const table = [this] {
-    Point generator;
-    scalar_->make_point(kGx, kGy, generator);
-    return new std::vector<TableEntry>(build_table(generator, kShape));
-  }();
-  return table->data();
+/// The tables of G serve the whole process, since all kernels would build the same bytes. They are
+/// never freed, so that threads may still use them while it exits.
+const Table* Curve::build_base_table(Shape shape) const {
+  Point generator;
+  scalar_->make_point(kGx, kGy, generator);
+  return new Table(build_table(generator, shape));
+}
+
+const Table& Curve::base_table() const {
+  static const Table* const table = build_base_table(kBaseShape);
+  return *table;
+}
+
+/// Null until it has been earned. The call that earns it builds it, and no other waits.
+const Table* Curve::wide_base_table(size_t uses) const {
+  static constinit std::atomic<const Table*> table = nullptr;
+  static constinit std::atomic<size_t> uses_so_far = 0;
+  if (const Table* const ready = table) return ready;
+  const size_t before = uses_so_far.fetch_add(uses);
+  if (before < kUsesForWideBase && before + uses >= kUsesForWideBase) {
+    table = build_base_table(kWideBaseShape);
+  }
+  return table;
 }
 
 /// Calls `run(kernels, some items, shape)` with tables made for the occasion.
@@ -133,7 +137,7 @@ void Curve::with_key_tables(std::span<Multiplication> items, Run run) const {
 }
 
 void Curve::multiply_base(std::span<Multiplication> items) const {
-  const TableEntry* table = base_table<kBaseShape>();
+  const TableEntry* table = base_table().data();
   for (Multiplication& item : items) item.term.table = table;
   deal(Items(pointers_to(items)),
        [](const LaneKernels& kernels, Items some) { kernels.multiply(some, kBaseShape); });
@@ -152,9 +156,8 @@ void Curve::multiply_key(std::span<Multiplication> items) const {
 }
 
 void Curve::combine(std::span<Multiplication> items) const {
-  const bool wide = has_wide_base_ || items.size() >= kFewestForWideBase;
-  const TableEntry* table = wide ? base_table<kWideBaseShape>() : base_table<kBaseShape>();
-  if (wide && !has_wide_base_) has_wide_base_ = true;
+  const Table* const wide = wide_base_table(items.size());
+  const TableEntry* table = wide ? wide->data() : base_table().data();
   for (Multiplication& item : items) item.base_term.table = table;
   with_key_tables(items, [&](const LaneKernels& kernels, Items some, Shape shape) {
     kernels.combine(some, shape, wide ? kWideBaseShape : kBaseShape);

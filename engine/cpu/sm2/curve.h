@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/cpu/features.h"
-#include "engine/cpu/sm2/kernels.h"
+#include "engine/cpu/sm2/comb.h"
 #include "engine/cpu/sm2/key_tables.h"
 
 namespace smgate::engine::cpu::sm2 {
@@ -15,6 +15,9 @@ namespace smgate::engine::cpu::sm2 {
 /// kernels that suit their number. Thread-safe.
 class Curve {
  public:
+  /// Building the wide table of G takes about as long as it saves in this many verifications.
+  static constexpr size_t kUsesForWideBase = 2048;
+
   Curve(Features features, size_t key_table_bytes);
 
   std::string_view name() const { return name_; }
@@ -55,15 +58,15 @@ class Curve {
   template <class Run>
   void with_key_tables(std::span<Multiplication> items, Run run) const;
 
-  std::vector<TableEntry> build_table(const Point& point, Shape shape) const;
-  template <const Shape& kShape>
-  const TableEntry* base_table() const;
+  Table build_table(const Point& point, Shape shape) const;
+  const Table* build_base_table(Shape shape) const;
+  const Table& base_table() const;
+  const Table* wide_base_table(size_t uses) const;
 
   std::string_view name_;
   const ScalarKernels* scalar_;
   std::vector<Tier> tiers_;  ///< Widest first. The last has one lane.
   mutable KeyTables key_tables_;
-  mutable std::atomic<bool> has_wide_base_ = false;  ///< Then small batches use it too.
 };
 
 }  // namespace smgate::engine::cpu::sm2

@@ -20,29 +20,46 @@ struct Point {
 /// A point in a cache line of its own.
 struct alignas(64) TableEntry : Point {};
 
-/// The layout of a table of multiples of a point P. A scalar is cut into odd digits of `window`
-/// bits, and each row serves `stride` neighbouring digits, one in each pass: row r holds 1, 3, ...,
-/// 2^window - 1 times 2^(r * stride * window) P. A longer stride makes a smaller table, and costs
-/// doublings.
+/// The layout of a table of multiples of a point P, and so the way to cut a scalar for it.
+///
+/// The scalar is written as a sum of +-2^i, and those bits are dealt out to `passes`, with
+/// doublings between them. Within a pass each row serves a digit of `window` bits. It holds that
+/// digit's values with a plus in the highest bit, and the others are their negatives.
 struct Shape {
   size_t window;
-  size_t stride;
+  size_t passes;
+  size_t bits_per_pass;
+  size_t rows;
+  size_t doublings;  ///< Between two passes.
 
-  constexpr size_t digits() const { return (256 + window - 1) / window; }
-  /// The rows that serve a digit in the given pass. The last row may serve fewer than `stride`.
-  constexpr size_t rows(size_t pass = 0) const { return (digits() - pass + stride - 1) / stride; }
-  constexpr size_t row_size() const { return size_t{1} << (window - 1); }
-  constexpr size_t size() const { return rows() * row_size(); }
+  /// Each pass takes the next `window` bits, so one row serves them all: P, 3P, 5P and so on.
+  static constexpr Shape odd_multiples(size_t window) {
+    return {window, (256 + window - 1) / window, window, 1, window};
+  }
+  /// The bits are dealt out one at a time, so a digit's bits, the teeth, lie `passes` apart (Lim
+  /// and Lee, "More flexible exponentiation with precomputation", CRYPTO 1994).
+  static constexpr Shape comb(size_t window, size_t passes) {
+    return {window, passes, 256 / passes, (256 / passes + window - 1) / window, 1};
+  }
+
+  constexpr bool is_comb() const { return doublings == 1; }
+  constexpr size_t digits() const { return passes * rows; }
+  /// The bits of a row's digits. Only the last row can have fewer than `window`.
+  constexpr size_t width(size_t row) const {
+    return row + 1 < rows ? window : bits_per_pass - row * window;
+  }
+  constexpr size_t row_size(size_t row = 0) const { return size_t{1} << (width(row) - 1); }
+  constexpr size_t size() const { return (rows - 1) * row_size() + row_size(rows - 1); }
 };
 
-/// For a point that is used once: a single row, of 1 KiB.
-inline constexpr Shape kFreshShape{.window = 5, .stride = 52};
-/// For a frequent key, 22 KiB. It leaves 18 of the 255 doublings.
-inline constexpr Shape kKeyShape{.window = 6, .stride = 4};
-/// For G and secret scalars, 86 KiB. A wider window would cost more in scanning than it saves.
-inline constexpr Shape kBaseShape{.window = 6, .stride = 1};
-/// For G and public scalars, 256 KiB.
-inline constexpr Shape kWideBaseShape{.window = 8, .stride = 1};
+/// For a point that is used once, 1 KiB.
+inline constexpr Shape kFreshShape = Shape::odd_multiples(/*window=*/5);
+/// For a frequent key, 20.5 KiB. It leaves 3 of the 255 doublings.
+inline constexpr Shape kKeyShape = Shape::comb(/*window=*/6, /*passes=*/4);
+/// For G and secret scalars, 84.5 KiB. A wider window would cost more in scanning than it saves.
+inline constexpr Shape kBaseShape = Shape::comb(/*window=*/6, /*passes=*/1);
+/// For G and public scalars, 1.4 MiB.
+inline constexpr Shape kWideBaseShape = Shape::comb(/*window=*/11, /*passes=*/1);
 
 /// A multiple of a point, given by its table. The scalar is in [1, n - 1].
 struct Term {
@@ -58,10 +75,17 @@ struct Multiplication {
   U256 y;
 };
 
-/// A row of a table that is still to be filled with the odd multiples of `first`.
+/// A table that is still to be filled with the odd multiples of `first`.
 struct Row {
   Point first;
   TableEntry* entries;
+};
+
+/// A step in building a comb: `lower` plus and minus `tooth`, which differs from it in x.
+struct Fork {
+  const Point* tooth;
+  Point* lower;  ///< Gets the difference.
+  Point* upper;  ///< Gets the sum.
 };
 
 /// Curve arithmetic, one item to a lane. The items of one call share their inversions.
@@ -70,6 +94,7 @@ struct LaneKernels {
   /// How much of the stack a call may leave secrets on.
   size_t stack_bytes;
   void (*fill_rows)(std::span<const Row> rows, size_t row_size);
+  void (*fork)(std::span<const Fork> forks);
   /// kP, in constant time.
   void (*multiply)(std::span<Multiplication* const> items, Shape shape);
   /// kP + sG, for public scalars.
@@ -80,8 +105,8 @@ struct LaneKernels {
 struct ScalarKernels : LaneKernels {
   /// Takes plain integers below p. False if they are not on the curve.
   bool (*make_point)(const U256& x, const U256& y, Point& point);
-  /// Sets the first point of each row after row 0 to 2^`doublings` times that of the row before.
-  void (*start_rows)(std::span<Row> rows, size_t doublings);
+  /// Sets each point after the first to 2^`doublings` times the one before.
+  void (*space_out)(std::span<Point> points, size_t doublings);
   /// Inverts values in Montgomery form, none of them zero.
   void (*invert)(std::span<U256> values);
 };

@@ -83,6 +83,35 @@ void fill_rows(std::span<const Row> rows, size_t row_size) {
 }
 
 template <Field F>
+void fork_entries(std::span<const Fork> forks) {
+  const Vectors<F, const Fork> vectors{forks};
+  const F one = F::one();
+  const auto load = [&](size_t v, auto Fork::* point) {
+    const Affine<F> loaded = load_points<F>(
+        [&](size_t lane) -> const Point& { return *(vectors.item(v, lane).*point); });
+    return Affine<F>{mul(loaded.x, one), mul(loaded.y, one)};  // The products tame it.
+  };
+  const Workspace<Affine<F>, Secrecy::kPublic> entries(vectors.count());
+  const Workspace<Affine<F>, Secrecy::kPublic> teeth(vectors.count());
+  const Workspace<F, Secrecy::kPublic> inverses(vectors.count());
+  for (size_t v = 0; v < vectors.count(); ++v) {
+    entries[v] = load(v, &Fork::lower);
+    teeth[v] = load(v, &Fork::tooth);
+    inverses[v] = teeth[v].x - entries[v].x;
+  }
+  invert_nonzero<F>(inverses);
+  for (size_t v = 0; v < vectors.count(); ++v) {
+    const auto store_sum = [&](const Affine<F>& addend, Point* Fork::* target) {
+      Affine<F> sum = entries[v];
+      add_affine(sum, addend, inverses[v]);
+      store_points(sum, [&](size_t lane) -> Point& { return *(vectors.item(v, lane).*target); });
+    };
+    store_sum(teeth[v], &Fork::upper);
+    store_sum({teeth[v].x, F{} - teeth[v].y}, &Fork::lower);
+  }
+}
+
+template <Field F>
 using ItemVectors = Vectors<F, Multiplication* const>;
 
 template <Field F>
@@ -140,6 +169,7 @@ constexpr LaneKernels lane_kernels() {
   return {.lanes = F::kLanes,
           .stack_bytes = 4096 + 56 * sizeof(F),  // Nearly twice what GCC uses.
           .fill_rows = fill_rows<F>,
+          .fork = fork_entries<F>,
           .multiply = multiply<F>,
           .combine = kCombine};
 }

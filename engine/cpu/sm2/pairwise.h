@@ -34,7 +34,7 @@ class PairwiseSums {
         points_(std::min(kVectorsAtOnce, vectors.count()) * per_vector_),
         products_(points_.size() / 2),
         pairs_(per_vector_ / 2) {
-    assert(base_shape.stride == 1);
+    assert(base_shape.passes == 1);
   }
 
   /// Vector `v`'s result. Call it for each vector in order.
@@ -52,6 +52,9 @@ class PairwiseSums {
   /// 31.6 of the 32 that `Avx2Field` allows.
   static constexpr size_t kLastGap = 8;
 
+  /// How many addends ahead of its use an entry is fetched. Asked for all at once, many come late.
+  static constexpr size_t kLead = 8;
+
   /// The places of two points. Their sum takes the first.
   struct Pair {
     size_t first;
@@ -65,31 +68,38 @@ class PairwiseSums {
   }
 
   /// A vector's points lie pass by pass, the highest first. The last pass also has those of G.
-  size_t points_in(size_t pass) const {
-    return shape_.rows(pass) + (pass == 0 ? base_shape_.rows() : 0);
-  }
+  size_t points_in(size_t pass) const { return shape_.rows + (pass == 0 ? base_shape_.rows : 0); }
   Affine<F>* points_of(size_t place) const { return &points_[place * per_vector_]; }
   F* products_of(size_t place) const { return &products_[place * pairs_.size()]; }
 
-  void load(size_t v, Affine<F>* next) const {
-    Addends<F, Secrecy::kPublic> of_key(terms_of(vectors_, v, &Multiplication::term), shape_);
-    Addends<F, Secrecy::kPublic> of_base(terms_of(vectors_, v, &Multiplication::base_term),
-                                         base_shape_);
-    const auto put = [&](const Affine<F>& point) {
-      next->x = tamed(point.x);
-      next->y = tamed(point.y);
-      ++next;
+  /// Returns the end of what it has written.
+  static Affine<F>* load(const PerLane<const Term*, F>& terms, Shape shape, Affine<F>* next) {
+    Addends<F, Secrecy::kPublic> addends(terms, shape);
+    size_t row_ahead = 0;
+    size_t passes_ahead = shape.passes;
+    const auto fetch_next = [&] {
+      if (passes_ahead == 0) return;
+      addends.prefetch(row_ahead, passes_ahead - 1);
+      if (++row_ahead < shape.rows) return;
+      row_ahead = 0;
+      --passes_ahead;
     };
-    for (size_t pass = shape_.stride; pass-- > 0;) {
-      for (size_t row = 0; row < shape_.rows(pass); ++row) put(of_key.at(row, pass));
+    for (size_t i = 0; i < kLead; ++i) fetch_next();
+    for (size_t pass = shape.passes; pass-- > 0;) {
+      for (size_t row = 0; row < shape.rows; ++row, ++next) {
+        fetch_next();
+        const Affine<F> point = addends.at(row, pass);
+        next->x = tamed(point.x);
+        next->y = tamed(point.y);
+      }
     }
-    for (size_t row = 0; row < base_shape_.rows(); ++row) put(of_base.at(row, 0));
+    return next;
   }
 
   /// The pairs of points that lie `gap` apart within a pass.
   std::span<const Pair> pairs_at(size_t gap) {
     size_t count = 0;
-    for (size_t pass = shape_.stride, start = 0; pass-- > 0; start += points_in(pass)) {
+    for (size_t pass = shape_.passes, start = 0; pass-- > 0; start += points_in(pass)) {
       for (size_t i = 0; i + gap < points_in(pass); i += 2 * gap) {
         pairs_[count++] = {start + i, start + i + gap};
       }
@@ -99,7 +109,10 @@ class PairwiseSums {
 
   void add_in_pairs(size_t first_vector, size_t count) {
     for (size_t place = 0; place < count; ++place) {
-      load(first_vector + place, points_of(place));
+      const size_t v = first_vector + place;
+      Affine<F>* const of_base =
+          load(terms_of(vectors_, v, &Multiplication::term), shape_, points_of(place));
+      load(terms_of(vectors_, v, &Multiplication::base_term), base_shape_, of_base);
       pair_has_met_[place] = false;
     }
     for (size_t gap = 1; gap <= kLastGap; gap *= 2) {
@@ -141,9 +154,9 @@ class PairwiseSums {
 
   Jacobian<F> add_the_rest(const Affine<F>* points) const {
     Jacobian<F> sum = to_jacobian(points[0]);
-    for (size_t pass = shape_.stride; pass-- > 0; points += points_in(pass)) {
-      const bool is_first = pass + 1 == shape_.stride;
-      for (size_t bit = 0; !is_first && bit < shape_.window; ++bit) double_point(sum);
+    for (size_t pass = shape_.passes; pass-- > 0; points += points_in(pass)) {
+      const bool is_first = pass + 1 == shape_.passes;
+      for (size_t bit = 0; !is_first && bit < shape_.doublings; ++bit) double_point(sum);
       for (size_t i = is_first ? 2 * kLastGap : 0; i < points_in(pass); i += 2 * kLastGap) {
         add_distinct(sum, points[i]);
       }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/cpu/features.h"
+#include "engine/cpu/sm2/comb.h"
 #include "engine/cpu/sm2/multiply.h"
 #include "tests/engine/sm2/fixture.h"
 
@@ -36,14 +37,26 @@ std::vector<KernelCase> kernel_cases() {
   };
 }
 
-/// The multiples of a point that make up k times it, from the lowest digit up.
-std::vector<Integer> addends_of(const Integer& k, Shape shape) {
+/// The multiple of a point that a row's entry stands for in a pass.
+Integer value_of(Shape shape, size_t row, size_t pass, size_t index) {
+  const size_t spacing = shape.is_comb() ? shape.passes : 1;
+  const size_t lowest = row * shape.window * spacing + pass * shape.doublings;
+  Integer value = 0;
+  for (size_t bit = 0; bit < shape.width(row); ++bit) {
+    const bool is_plus = bit + 1 == shape.width(row) || (index >> bit & 1) != 0;
+    const Integer power = Integer::power_of_two(static_cast<int>(lowest + bit * spacing));
+    value = is_plus ? value + power : value - power;
+  }
+  return value;
+}
+
+/// The multiples of a point that the last pass adds on the way to k times it, row by row.
+std::vector<Integer> last_addends_of(const Integer& k, Shape shape) {
   const Digits digits(k.words(), shape);
   std::vector<Integer> addends;
-  for (size_t i = 0; i < shape.digits(); ++i) {
-    const int64_t magnitude = 2 * int64_t{digits[i].index} + 1;
-    addends.push_back(Integer::power_of_two(static_cast<int>(i * shape.window)) *
-                      (digits[i].negative != 0 ? -magnitude : magnitude));
+  for (size_t row = 0; row < shape.rows; ++row) {
+    const Digits::Digit digit = digits[{shape, row, 0}];
+    addends.push_back(value_of(shape, row, 0, digit.index) * (digit.negative != 0 ? -1 : 1));
   }
   return addends;
 }
@@ -59,16 +72,15 @@ std::vector<Integer> keys_that_make_sums_meet(const Integer& k, Shape shape, con
                                               Shape base_shape) {
   const Integer n = openssl::order();
   // The last pass's addends, as multiples of P and of G.
-  std::vector<Integer> in_g = addends_of(s, base_shape);
-  in_g.insert(in_g.begin(), shape.rows(), 0);
-  std::vector<Integer> in_p(in_g.size());
-  const std::vector<Integer> of_key = addends_of(k, shape);
-  for (size_t row = 0; row < shape.rows(); ++row) in_p[row] = of_key[row * shape.stride];
+  std::vector<Integer> in_g = last_addends_of(s, base_shape);
+  in_g.insert(in_g.begin(), shape.rows, 0);
+  std::vector<Integer> in_p = last_addends_of(k, shape);
+  in_p.resize(in_g.size());
 
   std::vector<Integer> keys;
   for (const int sign : {1, -1}) {
     for (size_t gap = 1; gap <= 8; gap *= 2) {
-      const size_t first = shape.rows() / (2 * gap) * (2 * gap);
+      const size_t first = shape.rows / (2 * gap) * (2 * gap);
       const auto excess = [&](const std::vector<Integer>& all) {
         return sum_of(all, first, gap) - sign * sum_of(all, first + gap, gap);
       };
@@ -88,14 +100,13 @@ class Sm2Kernels : public testing::TestWithParam<KernelCase> {
     if (!has_all(usable_features(), GetParam().needs)) GTEST_SKIP() << "This CPU cannot run it.";
   }
 
-  static std::vector<TableEntry> table_of(const CurvePoint& p, Shape shape) {
+  static Table table_of(const CurvePoint& p, Shape shape) {
     Point point{};
     EXPECT_TRUE(GetParam().scalar->make_point(p.x.words(), p.y.words(), point));
-    std::vector<TableEntry> table(shape.size());
-    std::vector<Row> rows(shape.rows());
-    for (size_t i = 0; i < rows.size(); ++i) rows[i] = {point, &table[i * shape.row_size()]};
-    GetParam().scalar->start_rows(rows, shape.stride * shape.window);
-    GetParam().kernels->fill_rows(rows, shape.row_size());
+    if (shape.is_comb()) return build_comb(*GetParam().scalar, *GetParam().kernels, point, shape);
+    Table table(shape.size());
+    const Row row{point, table.data()};
+    GetParam().kernels->fill_rows({&row, 1}, shape.row_size());
     return table;
   }
 
@@ -130,13 +141,13 @@ TEST_P(Sm2Kernels, MultipliesByTheScalarsAtEachEndOfTheRange) {
   for (const Integer& k : scalars) expected.push_back(openssl::multiply_base(k * d));
 
   for (const Shape shape : {kFreshShape, kKeyShape, kBaseShape, kWideBaseShape}) {
-    const std::vector<TableEntry> table = table_of(point, shape);
+    const Table table = table_of(point, shape);
     std::vector<Multiplication> items(scalars.size());
     for (size_t i = 0; i < items.size(); ++i) items[i].term = {scalars[i].words(), table.data()};
     kernels.multiply(pointers_to(items), shape);
     for (size_t i = 0; i < items.size(); ++i) {
       EXPECT_EQ(result_of(items[i]), expected[i])
-          << scalars[i] << " by windows of " << shape.window << " at stride " << shape.stride;
+          << scalars[i] << " by windows of " << shape.window << " in " << shape.passes << " passes";
     }
   }
 }
@@ -151,9 +162,9 @@ TEST_P(Sm2Kernels, CombinesEqualAndOppositePointsAmongOthers) {
   }
   scalars.emplace_back(1, n - d);  // Infinity also fills the spare lanes.
 
-  const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), kBaseShape);
+  const Table base = table_of(openssl::multiply_base(1), kBaseShape);
   for (const Shape shape : {kFreshShape, kKeyShape}) {
-    const std::vector<TableEntry> table = table_of(point, shape);
+    const Table table = table_of(point, shape);
     std::vector<Multiplication> items(scalars.size());
     for (size_t i = 0; i < items.size(); ++i) {
       items[i].term = {scalars[i].first.words(), table.data()};
@@ -175,10 +186,10 @@ TEST_P(Sm2Kernels, CombinesPartialSumsThatMeetAndSparesTheirNeighbours) {
                                           {kKeyShape, kBaseShape},
                                           {kFreshShape, kWideBaseShape},
                                           {kFreshShape, kBaseShape}}) {
-    const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), base_shape);
-    const std::vector<TableEntry> usual = table_of(point, shape);
+    const Table base = table_of(openssl::multiply_base(1), base_shape);
+    const Table usual = table_of(point, shape);
     for (const Integer& key : keys_that_make_sums_meet(k, shape, s, base_shape)) {
-      const std::vector<TableEntry> chosen = table_of(openssl::multiply_base(key), shape);
+      const Table chosen = table_of(openssl::multiply_base(key), shape);
       std::vector<Multiplication> items(5 * kernels.lanes, {.term = {k.words(), usual.data()},
                                                             .base_term = {s.words(), base.data()}});
       const size_t place = seeded.below(items.size());
@@ -195,7 +206,7 @@ TEST_P(Sm2Kernels, CombinesPartialSumsThatMeetAndSparesTheirNeighbours) {
 
 TEST_P(Sm2Kernels, APointWithAZeroCoordinateIsNotMistakenForInfinity) {
   const CurvePoint p = openssl::point_at(0).value();
-  const std::vector<TableEntry> table = table_of(p, kFreshShape);
+  const Table table = table_of(p, kFreshShape);
   std::vector<Multiplication> items(2);
   items[0].term = {{1}, table.data()};
   items[1].term = {(n - 1).words(), table.data()};
@@ -204,14 +215,13 @@ TEST_P(Sm2Kernels, APointWithAZeroCoordinateIsNotMistakenForInfinity) {
   EXPECT_EQ(result_of(items[1]), (CurvePoint{0, openssl::prime() - p.y}));
 }
 
-TEST_P(Sm2Kernels, TablesHoldTheOddMultiplesInTheFormThatAllKernelsShare) {
+TEST_P(Sm2Kernels, CombsHoldEverySumOfTheirTeethInTheFormThatAllKernelsShare) {
   const Integer r = Integer::power_of_two(256);
-  const std::vector<TableEntry> table = table_of(point, kKeyShape);
-  for (size_t i = 0; i < table.size(); i += 7) {
-    const size_t doublings = i / kKeyShape.row_size() * kKeyShape.stride * kKeyShape.window;
-    const auto odd = static_cast<int64_t>(i % kKeyShape.row_size() * 2 + 1);
+  const Table table = table_of(point, kKeyShape);
+  for (size_t i = 0; i < table.size(); ++i) {
+    const size_t row_size = kKeyShape.row_size();
     const CurvePoint expected =
-        openssl::multiply_base(Integer::power_of_two(static_cast<int>(doublings)) * odd * d);
+        openssl::multiply_base(value_of(kKeyShape, i / row_size, 0, i % row_size) * d);
     EXPECT_EQ(Integer(table[i].x), expected.x * r % kP) << i;
     EXPECT_EQ(Integer(table[i].y), expected.y * r % kP) << i;
   }

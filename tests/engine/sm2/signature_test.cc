@@ -1,5 +1,7 @@
 #include <set>
+#include <thread>
 
+#include "engine/cpu/sm2/curve.h"
 #include "tests/engine/sm2/fixture.h"
 
 namespace smgate::test {
@@ -66,6 +68,23 @@ TEST_P(Sm2Signature, VerifiesWhatOpenSslSigns) {
   for (const size_t size : kBatchSizes) {
     EXPECT_EQ(verdicts(messages(size)), std::vector(size, Outcome::kOk));
   }
+}
+
+// One thread builds it part of the way through, while the others go on without.
+TEST_P(Sm2Signature, GivesTheSameVerdictsBeforeAndAfterTheGeneratorGetsItsWideTable) {
+  std::vector<Message> batch = messages(40);
+  std::vector expected(batch.size(), Outcome::kOk);
+  batch[7].text += 'x';
+  expected[7] = Outcome::kRejected;
+  const auto work = [&] {
+    for (size_t uses = 0; uses < cpu::sm2::Curve::kUsesForWideBase / 2; uses += batch.size()) {
+      EXPECT_EQ(verdicts(batch), expected);
+    }
+  };
+  {
+    const std::array threads{std::jthread(work), std::jthread(work), std::jthread(work)};
+  }
+  EXPECT_EQ(verdicts(batch), expected);
 }
 
 TEST_P(Sm2Signature, SignsWhatOpenSslVerifies) {
