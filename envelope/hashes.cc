@@ -1,5 +1,9 @@
 #include "envelope/hashes.h"
 
+#include <endian.h>
+
+#include <bit>
+
 #include "base/byte_io.h"
 
 namespace smgate::envelope {
@@ -7,7 +11,9 @@ namespace {
 
 using namespace std::literals;
 
-Bytes big_endian(size_t value) { return ByteWriter().u32(static_cast<uint32_t>(value)).take(); }
+std::array<uint8_t, 4> big_endian(size_t value) {
+  return std::bit_cast<std::array<uint8_t, 4>>(htobe32(static_cast<uint32_t>(value)));
+}
 
 }  // namespace
 
