@@ -6,13 +6,13 @@ namespace smgate::engine::cpu::sm2 {
 
 // A row starts as its highest tooth, and each lower one forks every entry so far. No entry meets
 // the tooth or its negative: that would make a multiple of n from at most `window` powers of two.
-Table build_comb(const ScalarKernels& scalar, const LaneKernels& kernels, const Point& point,
-                 Shape shape) {
+Comb build_comb(const ScalarKernels& scalar, const LaneKernels& kernels, const Point& point,
+                Shape shape) {
   assert(shape.is_comb());
   std::vector<Point> teeth(shape.bits_per_pass, point);
   scalar.space_out(teeth, shape.passes);
 
-  Table table(shape.size());
+  Comb table(shape.size());
   for (size_t row = 0; row < shape.rows; ++row) {
     table[row * shape.row_size()] = {teeth[row * shape.window + shape.width(row) - 1]};
   }

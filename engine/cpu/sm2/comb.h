@@ -6,10 +6,10 @@
 
 namespace smgate::engine::cpu::sm2 {
 
-using Table = std::vector<TableEntry>;
+using Comb = std::vector<TableEntry>;
 
 /// The table of `point` in a shape that is a comb. All kernels build the same bytes.
-Table build_comb(const ScalarKernels& scalar, const LaneKernels& kernels, const Point& point,
-                 Shape shape);
+Comb build_comb(const ScalarKernels& scalar, const LaneKernels& kernels, const Point& point,
+                Shape shape);
 
 }  // namespace smgate::engine::cpu::sm2

@@ -14,7 +14,7 @@ constexpr size_t kFreshTablesAtOnce = 32;
 
 bool has_ifma(Features features) { return has_all(features, kAvx2 | kAvx512 | kIfma); }
 
-/// A table fills few of IFMA's lanes as it is built, so there it costs more uses than elsewhere.
+/// A table's doublings take one lane, so beside IFMA's 16 it costs more uses than elsewhere.
 KeyTables::Cost cost_of_key_table(Features features) {
   return {.bytes = kKeyShape.size() * sizeof(TableEntry),
           .uses = has_ifma(features) ? KeyTables::kUsesToQualify : 4};
@@ -74,28 +74,28 @@ std::optional<Point> Curve::decode(const uint8_t* encoded) const {
   return point;
 }
 
-Table Curve::build_table(const Point& point, Shape shape) const {
+Comb Curve::build_table(const Point& point, Shape shape) const {
   return build_comb(*scalar_, *tiers_.front().kernels, point, shape);
 }
 
 /// The tables of G serve the whole process, since all kernels would build the same bytes. They are
 /// never freed, so that threads may still use them while it exits.
-const Table* Curve::build_base_table(Shape shape) const {
+const Comb* Curve::build_base_table(Shape shape) const {
   Point generator;
   scalar_->make_point(kGx, kGy, generator);
-  return new Table(build_table(generator, shape));
+  return new Comb(build_table(generator, shape));
 }
 
-const Table& Curve::base_table() const {
-  static const Table* const table = build_base_table(kBaseShape);
+const Comb& Curve::base_table() const {
+  static const Comb* const table = build_base_table(kBaseShape);
   return *table;
 }
 
 /// Null until it has been earned. The call that earns it builds it, and no other waits.
-const Table* Curve::wide_base_table(size_t uses) const {
-  static constinit std::atomic<const Table*> table = nullptr;
+const Comb* Curve::wide_base_table(size_t uses) const {
+  static constinit std::atomic<const Comb*> table = nullptr;
   static constinit std::atomic<size_t> uses_so_far = 0;
-  if (const Table* const ready = table) return ready;
+  if (const Comb* const ready = table) return ready;
   const size_t before = uses_so_far.fetch_add(uses);
   if (before < kUsesForWideBase && before + uses >= kUsesForWideBase) {
     table = build_base_table(kWideBaseShape);
@@ -156,7 +156,7 @@ void Curve::multiply_key(std::span<Multiplication> items) const {
 }
 
 void Curve::combine(std::span<Multiplication> items) const {
-  const Table* const wide = wide_base_table(items.size());
+  const Comb* const wide = wide_base_table(items.size());
   const TableEntry* table = wide ? wide->data() : base_table().data();
   for (Multiplication& item : items) item.base_term.table = table;
   with_key_tables(items, [&](const LaneKernels& kernels, Items some, Shape shape) {

@@ -16,7 +16,7 @@ namespace smgate::engine::cpu::sm2 {
 class Curve {
  public:
   /// Building the wide table of G takes about as long as it saves in this many verifications.
-  static constexpr size_t kUsesForWideBase = 2048;
+  static constexpr size_t kUsesForWideBase = 4096;
 
   Curve(Features features, size_t key_table_bytes);
 
@@ -58,10 +58,10 @@ class Curve {
   template <class Run>
   void with_key_tables(std::span<Multiplication> items, Run run) const;
 
-  Table build_table(const Point& point, Shape shape) const;
-  const Table* build_base_table(Shape shape) const;
-  const Table& base_table() const;
-  const Table* wide_base_table(size_t uses) const;
+  Comb build_table(const Point& point, Shape shape) const;
+  const Comb* build_base_table(Shape shape) const;
+  const Comb& base_table() const;
+  const Comb* wide_base_table(size_t uses) const;
 
   std::string_view name_;
   const ScalarKernels* scalar_;

@@ -3,6 +3,7 @@
 // What the curve code asks of a field type, and what can be built on that alone.
 
 #include <concepts>
+#include <new>
 #include <span>
 
 #include "engine/cpu/sm2/modular.h"
@@ -40,6 +41,17 @@ concept Field = requires(const F a, U256* lanes, const Mask* masks) {
   { mul_sub_mul(a, a, a, a) } -> std::same_as<F>;  // ab - cd
   { mul_sub_sqr(a, a, a) } -> std::same_as<F>;     // ab - c^2
 };
+
+/// `target = make()`, without the copy, which in a wide field is hundreds of bytes. `make`
+/// must not read `target`.
+template <Field F, class Make>
+[[gnu::always_inline]] inline void set(F& target, Make make) {
+  if constexpr (F::kLanes == 1) {
+    target = make();  // It comes in registers.
+  } else {
+    ::new (&target) F(make());
+  }
+}
 
 /// A plain value for each lane of `F`.
 template <class T, class F>

@@ -25,8 +25,8 @@ class KeyTables {
  public:
   /// What a key needs once the memory is full. With fewer, keys would evict each other.
   static constexpr int kUsesToQualify = 16;
-  /// On the fastest kernels a build takes as long as 12 uses without a table, which 21 hits in
-  /// verification or 47 in encryption win back.
+  /// Even on the fastest kernels a build costs only about a dozen uses without a table, and a hit
+  /// saves over a quarter of one.
   static constexpr size_t kHitsPerBuild = 64;
   static constexpr size_t kMissesPerBuild = 2048;
   /// Bounds the delay that building adds to one batch.

@@ -101,7 +101,7 @@ template <class Words, size_t kBlockSize>
 }
 
 /// Copies out `row[index]` in constant time. It finds a group of entries first, so that each mask
-/// serves several registers.
+/// serves several registers. So a row has at least four.
 template <Field F>
 void scan_row(const TableEntry* row, size_t row_size, uint32_t index, U256& x, U256& y) {
   using Words = typename RegisterOf<F::kRegisterBytes>::Words;
@@ -114,6 +114,10 @@ void scan_row(const TableEntry* row, size_t row_size, uint32_t index, U256& x, U
   std::memcpy(&x, entry, sizeof x);
   std::memcpy(&y, reinterpret_cast<const uint8_t*>(entry) + sizeof x, sizeof y);
 }
+
+constexpr bool can_be_scanned(Shape shape) { return shape.row_size(shape.rows - 1) >= 4; }
+static_assert(can_be_scanned(kFreshShape) && can_be_scanned(kKeyShape) &&
+              can_be_scanned(kBaseShape));
 
 /// The points that the digits of each lane's scalar stand for.
 template <Field F, Secrecy kSecrecy>

@@ -32,7 +32,7 @@ class PairwiseSums {
         base_shape_(base_shape),
         per_vector_(shape.digits() + base_shape.digits()),
         points_(std::min(kVectorsAtOnce, vectors.count()) * per_vector_),
-        products_(points_.size() / 2),
+        products_(kVectorsAtOnce * (per_vector_ / 2 + 1)),
         pairs_(per_vector_ / 2) {
     assert(base_shape.passes == 1);
   }
@@ -70,7 +70,7 @@ class PairwiseSums {
   /// A vector's points lie pass by pass, the highest first. The last pass also has those of G.
   size_t points_in(size_t pass) const { return shape_.rows + (pass == 0 ? base_shape_.rows : 0); }
   Affine<F>* points_of(size_t place) const { return &points_[place * per_vector_]; }
-  F* products_of(size_t place) const { return &products_[place * pairs_.size()]; }
+  F* products_of(size_t place) const { return &products_[place * (pairs_.size() + 1)]; }
 
   /// Returns the end of what it has written.
   static Affine<F>* load(const PerLane<const Term*, F>& terms, Shape shape, Affine<F>* next) {
@@ -89,8 +89,8 @@ class PairwiseSums {
       for (size_t row = 0; row < shape.rows; ++row, ++next) {
         fetch_next();
         const Affine<F> point = addends.at(row, pass);
-        next->x = tamed(point.x);
-        next->y = tamed(point.y);
+        set(next->x, [&] { return tamed(point.x); });
+        set(next->y, [&] { return tamed(point.y); });
       }
     }
     return next;
@@ -131,14 +131,15 @@ class PairwiseSums {
     }
   }
 
-  /// The product of the pairs' differences in x. `products` gets that of those before each pair.
-  static F multiply_differences(std::span<const Pair> pairs, const Affine<F>* points, F* products) {
-    F product = F::one();
-    for (const auto& [first, second] : pairs) {
-      *products = product;
-      product = mul(*products++, points[second].x - points[first].x);
+  /// `products[i]` gets the product of the first i pairs' differences in x. Returns that of all.
+  static const F& multiply_differences(std::span<const Pair> pairs, const Affine<F>* points,
+                                       F* products) {
+    products[0] = F::one();
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      const F difference = points[pairs[i].second].x - points[pairs[i].first].x;
+      set(products[i + 1], [&] { return mul(products[i], difference); });
     }
-    return product;
+    return products[pairs.size()];
   }
 
   static void add_pairs(std::span<const Pair> pairs, Affine<F>* points, const F* products,

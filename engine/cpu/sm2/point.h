@@ -46,10 +46,9 @@ void double_point(Jacobian<F>& p) {
   const F xyy = mul(p.x, yy);
   const F slope = three_halves(third);
   const F z = mul(p.y, p.z);
-  const F x = sqr_sub(slope, xyy + xyy);
+  set(p.x, [&] { return sqr_sub(slope, xyy + xyy); });
   p.z = z;
-  p.x = x;
-  p.y = mul_sub_sqr(slope, xyy - x, yy);
+  set(p.y, [&] { return mul_sub_sqr(slope, xyy - p.x, yy); });
 }
 
 /// Adds q to a finite p other than q. 8M + 3S. If p is q, all three coordinates come out zero.
@@ -64,7 +63,7 @@ void add_distinct(Jacobian<F>& p, const Affine<F>& q) {
   const F hhh = mul(h, hh);
   const F v = mul(p.x, hh);
   p.z = z;
-  p.x = sqr_sub(r, hhh + v + v);
+  set(p.x, [&] { return sqr_sub(r, hhh + v + v); });
   p.y = mul_sub_mul(r, v - p.x, p.y, hhh);
 }
 
@@ -105,9 +104,9 @@ Jacobian<F> add(const Jacobian<F>& p, const Jacobian<F>& q) {
 template <Field F>
 void add_affine(Affine<F>& p, const Affine<F>& q, const F& inverse) {
   const F slope = mul(q.y - p.y, inverse);
-  const F x = sqr_sub(slope, p.x + q.x);
-  p.y = mul_sub(slope, p.x - x, p.y);
-  p.x = x;
+  const auto both_x = p.x + q.x;
+  set(p.x, [&] { return sqr_sub(slope, both_x); });
+  set(p.y, [&] { return mul_sub(slope, q.x - p.x, q.y); });
 }
 
 /// A sum, and the ratio of its z to that of its operands.

@@ -100,11 +100,11 @@ class Sm2Kernels : public testing::TestWithParam<KernelCase> {
     if (!has_all(usable_features(), GetParam().needs)) GTEST_SKIP() << "This CPU cannot run it.";
   }
 
-  static Table table_of(const CurvePoint& p, Shape shape) {
+  static std::vector<TableEntry> table_of(const CurvePoint& p, Shape shape) {
     Point point{};
     EXPECT_TRUE(GetParam().scalar->make_point(p.x.words(), p.y.words(), point));
     if (shape.is_comb()) return build_comb(*GetParam().scalar, *GetParam().kernels, point, shape);
-    Table table(shape.size());
+    std::vector<TableEntry> table(shape.size());
     const Row row{point, table.data()};
     GetParam().kernels->fill_rows({&row, 1}, shape.row_size());
     return table;
@@ -141,7 +141,7 @@ TEST_P(Sm2Kernels, MultipliesByTheScalarsAtEachEndOfTheRange) {
   for (const Integer& k : scalars) expected.push_back(openssl::multiply_base(k * d));
 
   for (const Shape shape : {kFreshShape, kKeyShape, kBaseShape, kWideBaseShape}) {
-    const Table table = table_of(point, shape);
+    const std::vector<TableEntry> table = table_of(point, shape);
     std::vector<Multiplication> items(scalars.size());
     for (size_t i = 0; i < items.size(); ++i) items[i].term = {scalars[i].words(), table.data()};
     kernels.multiply(pointers_to(items), shape);
@@ -162,9 +162,9 @@ TEST_P(Sm2Kernels, CombinesEqualAndOppositePointsAmongOthers) {
   }
   scalars.emplace_back(1, n - d);  // Infinity also fills the spare lanes.
 
-  const Table base = table_of(openssl::multiply_base(1), kBaseShape);
+  const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), kBaseShape);
   for (const Shape shape : {kFreshShape, kKeyShape}) {
-    const Table table = table_of(point, shape);
+    const std::vector<TableEntry> table = table_of(point, shape);
     std::vector<Multiplication> items(scalars.size());
     for (size_t i = 0; i < items.size(); ++i) {
       items[i].term = {scalars[i].first.words(), table.data()};
@@ -186,10 +186,10 @@ TEST_P(Sm2Kernels, CombinesPartialSumsThatMeetAndSparesTheirNeighbours) {
                                           {kKeyShape, kBaseShape},
                                           {kFreshShape, kWideBaseShape},
                                           {kFreshShape, kBaseShape}}) {
-    const Table base = table_of(openssl::multiply_base(1), base_shape);
-    const Table usual = table_of(point, shape);
+    const std::vector<TableEntry> base = table_of(openssl::multiply_base(1), base_shape);
+    const std::vector<TableEntry> usual = table_of(point, shape);
     for (const Integer& key : keys_that_make_sums_meet(k, shape, s, base_shape)) {
-      const Table chosen = table_of(openssl::multiply_base(key), shape);
+      const std::vector<TableEntry> chosen = table_of(openssl::multiply_base(key), shape);
       std::vector<Multiplication> items(5 * kernels.lanes, {.term = {k.words(), usual.data()},
                                                             .base_term = {s.words(), base.data()}});
       const size_t place = seeded.below(items.size());
@@ -206,7 +206,7 @@ TEST_P(Sm2Kernels, CombinesPartialSumsThatMeetAndSparesTheirNeighbours) {
 
 TEST_P(Sm2Kernels, APointWithAZeroCoordinateIsNotMistakenForInfinity) {
   const CurvePoint p = openssl::point_at(0).value();
-  const Table table = table_of(p, kFreshShape);
+  const std::vector<TableEntry> table = table_of(p, kFreshShape);
   std::vector<Multiplication> items(2);
   items[0].term = {{1}, table.data()};
   items[1].term = {(n - 1).words(), table.data()};
@@ -217,7 +217,7 @@ TEST_P(Sm2Kernels, APointWithAZeroCoordinateIsNotMistakenForInfinity) {
 
 TEST_P(Sm2Kernels, CombsHoldEverySumOfTheirTeethInTheFormThatAllKernelsShare) {
   const Integer r = Integer::power_of_two(256);
-  const Table table = table_of(point, kKeyShape);
+  const std::vector<TableEntry> table = table_of(point, kKeyShape);
   for (size_t i = 0; i < table.size(); ++i) {
     const size_t row_size = kKeyShape.row_size();
     const CurvePoint expected =

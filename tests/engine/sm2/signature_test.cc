@@ -85,6 +85,14 @@ TEST_P(Sm2Signature, GivesTheSameVerdictsBeforeAndAfterTheGeneratorGetsItsWideTa
     const std::array threads{std::jthread(work), std::jthread(work), std::jthread(work)};
   }
   EXPECT_EQ(verdicts(batch), expected);
+
+  const cpu::sm2::Curve curve(/*features=*/0, /*key_table_bytes=*/0);
+  cpu::sm2::Multiplication item{.point = curve.decode(batch[0].key.public_key.data()).value(),
+                                .term = {.scalar = {1}},
+                                .base_term = {.scalar = {1}}};
+  curve.combine({&item, 1});
+  curve.multiply_base({&item, 1});
+  EXPECT_NE(item.base_term.table, item.term.table) << "Verification still has the narrow table.";
 }
 
 TEST_P(Sm2Signature, SignsWhatOpenSslVerifies) {
