@@ -14,10 +14,9 @@ constexpr size_t kFreshTablesAtOnce = 32;
 
 bool has_ifma(Features features) { return has_all(features, kAvx2 | kAvx512 | kIfma); }
 
-/// A table's doublings take one lane, so beside IFMA's 16 it costs more uses than elsewhere.
+/// A lone table is built in one lane, so beside IFMA's 16 it costs more uses than elsewhere.
 KeyTables::Cost cost_of_key_table(Features features) {
-  return {.bytes = kKeyShape.size() * sizeof(TableEntry),
-          .uses = has_ifma(features) ? KeyTables::kUsesToQualify : 4};
+  return {.entries = kKeyShape.size(), .uses = has_ifma(features) ? KeyTables::kUsesToQualify : 2};
 }
 
 std::vector<Multiplication*> pointers_to(std::span<Multiplication> items) {
@@ -32,7 +31,7 @@ Curve::Curve(Features features, size_t key_table_bytes)
     : name_("portable"),
       scalar_(&kPortableKernels),
       key_tables_(key_table_bytes, cost_of_key_table(features),
-                  [this](const Point& key) { return build_table(key, kKeyShape); }) {
+                  [this](std::span<const Blank> tables) { fill_combs(tables, kKeyShape); }) {
 #if defined(__x86_64__)
   if (has_all(features, kAvx2)) scalar_ = &kMulxKernels;
   if (has_ifma(features)) {
@@ -74,25 +73,29 @@ std::optional<Point> Curve::decode(const uint8_t* encoded) const {
   return point;
 }
 
-Comb Curve::build_table(const Point& point, Shape shape) const {
-  return build_comb(*scalar_, *tiers_.front().kernels, point, shape);
+void Curve::fill_combs(std::span<const Blank> combs, Shape shape) const {
+  deal(combs, [&](const LaneKernels& kernels, std::span<const Blank> some) {
+    kernels.fill_combs(some, shape);
+  });
 }
 
 /// The tables of G serve the whole process, since all kernels would build the same bytes. They are
 /// never freed, so that threads may still use them while it exits.
-const Comb* Curve::build_base_table(Shape shape) const {
-  Point generator;
-  scalar_->make_point(kGx, kGy, generator);
-  return new Comb(build_table(generator, shape));
+const Curve::Comb* Curve::build_base_table(Shape shape) const {
+  auto table = std::make_unique<Comb>(shape.size());
+  Blank generator{.entries = table->data()};
+  scalar_->make_point(kGx, kGy, generator.point);
+  fill_combs({&generator, 1}, shape);
+  return table.release();
 }
 
-const Comb& Curve::base_table() const {
+const Curve::Comb& Curve::base_table() const {
   static const Comb* const table = build_base_table(kBaseShape);
   return *table;
 }
 
 /// Null until it has been earned. The call that earns it builds it, and no other waits.
-const Comb* Curve::wide_base_table(size_t uses) const {
+const Curve::Comb* Curve::wide_base_table(size_t uses) const {
   static constinit std::atomic<const Comb*> table = nullptr;
   static constinit std::atomic<size_t> uses_so_far = 0;
   if (const Comb* const ready = table) return ready;
@@ -107,14 +110,14 @@ const Comb* Curve::wide_base_table(size_t uses) const {
 template <class Run>
 void Curve::with_fresh_tables(Items items, Run run) const {
   const Workspace<TableEntry, Secrecy::kPublic> tables(items.size() * kFreshShape.size());
-  const Workspace<Row, Secrecy::kPublic> rows(items.size());
+  const Workspace<Blank, Secrecy::kPublic> rows(items.size());
   for (size_t i = 0; i < items.size(); ++i) {
     rows[i] = {items[i]->point, &tables[i * kFreshShape.size()]};
     items[i]->term.table = rows[i].entries;
   }
-  deal(std::span<const Row>(rows), [&](const LaneKernels& kernels, std::span<const Row> some) {
+  deal(std::span<const Blank>(rows), [&](const LaneKernels& kernels, std::span<const Blank> some) {
     const size_t at_once = kFreshTablesAtOnce / kernels.lanes * kernels.lanes;
-    in_groups(some, at_once, [&](std::span<const Row> group) {
+    in_groups(some, at_once, [&](std::span<const Blank> group) {
       kernels.fill_rows(group, kFreshShape.row_size());
     });
   });

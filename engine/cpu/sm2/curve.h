@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "engine/cpu/features.h"
-#include "engine/cpu/sm2/comb.h"
 #include "engine/cpu/sm2/key_tables.h"
 
 namespace smgate::engine::cpu::sm2 {
@@ -43,6 +42,7 @@ class Curve {
   void combine(std::span<Multiplication> items) const;
 
  private:
+  using Comb = std::vector<TableEntry>;
   using Items = std::span<Multiplication* const>;
 
   /// Kernels, and the fewest items for which a vector of theirs beats the tiers after it.
@@ -58,7 +58,7 @@ class Curve {
   template <class Run>
   void with_key_tables(std::span<Multiplication> items, Run run) const;
 
-  Comb build_table(const Point& point, Shape shape) const;
+  void fill_combs(std::span<const Blank> combs, Shape shape) const;
   const Comb* build_base_table(Shape shape) const;
   const Comb& base_table() const;
   const Comb* wide_base_table(size_t uses) const;

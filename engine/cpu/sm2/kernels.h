@@ -75,17 +75,10 @@ struct Multiplication {
   U256 y;
 };
 
-/// A table that is still to be filled with the odd multiples of `first`.
-struct Row {
-  Point first;
+/// A table that is still to be filled with multiples of `point`.
+struct Blank {
+  Point point;
   TableEntry* entries;
-};
-
-/// A step in building a comb: `lower` plus and minus `tooth`, which differs from it in x.
-struct Fork {
-  const Point* tooth;
-  Point* lower;  ///< Gets the difference.
-  Point* upper;  ///< Gets the sum.
 };
 
 /// Curve arithmetic, one item to a lane. The items of one call share their inversions.
@@ -93,8 +86,10 @@ struct LaneKernels {
   size_t lanes;
   /// How much of the stack a call may leave secrets on.
   size_t stack_bytes;
-  void (*fill_rows)(std::span<const Row> rows, size_t row_size);
-  void (*fork)(std::span<const Fork> forks);
+  /// With P, 3P, 5P and so on.
+  void (*fill_rows)(std::span<const Blank> rows, size_t row_size);
+  /// All kernels give the same bytes.
+  void (*fill_combs)(std::span<const Blank> combs, Shape shape);
   /// kP, in constant time.
   void (*multiply)(std::span<Multiplication* const> items, Shape shape);
   /// kP + sG, for public scalars.
@@ -105,8 +100,6 @@ struct LaneKernels {
 struct ScalarKernels : LaneKernels {
   /// Takes plain integers below p. False if they are not on the curve.
   bool (*make_point)(const U256& x, const U256& y, Point& point);
-  /// Sets each point after the first to 2^`doublings` times the one before.
-  void (*space_out)(std::span<Point> points, size_t doublings);
   /// Inverts values in Montgomery form, none of them zero.
   void (*invert)(std::span<U256> values);
 };

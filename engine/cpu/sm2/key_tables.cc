@@ -16,8 +16,8 @@ constexpr size_t kMaxTables = 1 << 20;
 /// A table that is no longer used lasts for the logarithm of this, in turns of the clock.
 constexpr int kMaxRecentUses = 63;
 
-size_t tables_in(size_t memory_bytes, size_t table_bytes) {
-  return std::min(memory_bytes / (table_bytes + kBookkeepingBytes), kMaxTables);
+size_t tables_in(size_t memory_bytes, size_t entries) {
+  return std::min(memory_bytes / (entries * sizeof(TableEntry) + kBookkeepingBytes), kMaxTables);
 }
 
 uint64_t mix(uint64_t a, uint64_t b) {
@@ -35,11 +35,11 @@ size_t KeyTables::Hash::operator()(const Point& key) const noexcept {
   return hash;
 }
 
-KeyTables::KeyTables(size_t memory_bytes, Cost cost, Build build)
+KeyTables::KeyTables(size_t memory_bytes, Cost cost, Fill fill)
     : cost_(cost),
-      build_(std::move(build)),
+      fill_(std::move(fill)),
       hash_{{random_u64(), random_u64(), random_u64(), random_u64()}},
-      capacity_(tables_in(memory_bytes, cost.bytes)),
+      capacity_(tables_in(memory_bytes, cost.entries)),
       residents_(0, hash_),
       sketch_(2 * capacity_),
       budget_(capacity_ * kMissesPerBuild) {}
@@ -50,7 +50,7 @@ size_t KeyTables::size() {
 }
 
 void KeyTables::resize(size_t memory_bytes) {
-  const size_t capacity = tables_in(memory_bytes, cost_.bytes);
+  const size_t capacity = tables_in(memory_bytes, cost_.entries);
   if (capacity == capacity_) return;
   std::vector<Bucket> sketch(2 * capacity);
   const std::scoped_lock lock(mutex_);
@@ -132,10 +132,13 @@ std::vector<KeyTables::Lease> KeyTables::find(std::span<const Multiplication> it
     budget_ = std::min(budget_, capacity_ * kMissesPerBuild);
   }
 
+  std::vector<Blank> blanks;
   for (const auto& [key, table] : due) {
-    table->entries = build_(*key);
-    table->built.store(true, std::memory_order_release);
+    table->entries.resize(cost_.entries);
+    blanks.push_back({*key, table->entries.data()});
   }
+  if (!blanks.empty()) fill_(blanks);
+  for (const auto& [key, table] : due) table->built.store(true, std::memory_order_release);
   for (Lease& lease : leases) {
     if (lease && !lease->built.load(std::memory_order_acquire)) lease = nullptr;
   }

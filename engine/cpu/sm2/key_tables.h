@@ -15,7 +15,7 @@ namespace smgate::engine::cpu::sm2 {
 /// Tables for the public keys in most frequent use, within a memory limit. Thread-safe.
 ///
 /// Three rules keep it from costing more than it saves:
-/// - A key gets a table only after several uses, close enough together that other keys did not
+/// - A key gets a table only after repeated uses, close enough together that other keys did not
 ///   crowd it out of a small sketch in between.
 /// - A table is evicted only once its own use has died away.
 /// - Building is paid for from a budget, which starts with enough to fill the memory once. After
@@ -30,7 +30,7 @@ class KeyTables {
   static constexpr size_t kHitsPerBuild = 64;
   static constexpr size_t kMissesPerBuild = 2048;
   /// Bounds the delay that building adds to one batch.
-  static constexpr size_t kBuildsPerCall = 8;
+  static constexpr size_t kBuildsPerCall = 32;
 
   struct Table {
     std::vector<TableEntry> entries;
@@ -38,15 +38,15 @@ class KeyTables {
   };
   /// Keeps a table alive even if it is evicted.
   using Lease = std::shared_ptr<const Table>;
-  using Build = std::function<std::vector<TableEntry>(const Point&)>;
+  using Fill = std::function<void(std::span<const Blank>)>;
 
   /// What it takes to build a table.
   struct Cost {
-    size_t bytes;
+    size_t entries;
     int uses;  ///< While there is room, so many qualify a key. `kUsesToQualify` at most.
   };
 
-  KeyTables(size_t memory_bytes, Cost cost, Build build);
+  KeyTables(size_t memory_bytes, Cost cost, Fill fill);
 
   size_t capacity() const { return capacity_; }
   /// The tables that it holds.
@@ -54,8 +54,8 @@ class KeyTables {
   /// Changes the memory limit. The tables that still fit are kept, those in most use first.
   void resize(size_t memory_bytes);
 
-  /// Counts a use of each item's point, and returns its table or null. It builds the tables that
-  /// fall due on the calling thread, and never waits for those that another thread is building.
+  /// Counts a use of each item's point, and returns its table or null. The tables that fall due
+  /// are filled together on the calling thread, which never waits for another thread's.
   std::vector<Lease> find(std::span<const Multiplication> items);
 
  private:
@@ -82,7 +82,7 @@ class KeyTables {
   bool take_place_for(const Point& key);
 
   const Cost cost_;
-  const Build build_;
+  const Fill fill_;
   const Hash hash_;
 
   std::mutex mutex_;              // Guards the rest.

@@ -2,47 +2,10 @@
 
 // `LaneKernels` for any field type. Each instruction set's source file instantiates them.
 
+#include "engine/cpu/sm2/comb.h"
 #include "engine/cpu/sm2/multiply.h"
 
 namespace smgate::engine::cpu::sm2 {
-
-/// Items dealt out to vectors of `F::kLanes`. Spare lanes repeat the last item, so that every lane
-/// holds a valid input, and writing a spare lane's result back changes nothing.
-template <Field F, class Item>
-struct Vectors {
-  std::span<Item> items;
-
-  size_t count() const { return (items.size() + F::kLanes - 1) / F::kLanes; }
-
-  Item& item(size_t vector, size_t lane) const {
-    const size_t index = vector * F::kLanes + lane;
-    return items[index < items.size() ? index : items.size() - 1];
-  }
-};
-
-template <Field F, class PointOfLane>
-Affine<F> load_points(PointOfLane point_of) {
-  PerLane<U256, F> x;
-  PerLane<U256, F> y;
-  for (size_t lane = 0; lane < F::kLanes; ++lane) {
-    x[lane] = point_of(lane).x;
-    y[lane] = point_of(lane).y;
-  }
-  return {F::load(x.lanes), F::load(y.lanes)};
-}
-
-/// `target_of(lane)` is anything with an x and a y.
-template <Field F, class TargetOfLane>
-void store_points(const Affine<F>& points, TargetOfLane target_of) {
-  PerLane<U256, F> x;
-  PerLane<U256, F> y;
-  points.x.store(x.lanes);
-  points.y.store(y.lanes);
-  for (size_t lane = 0; lane < F::kLanes; ++lane) {
-    target_of(lane).x = x[lane];
-    target_of(lane).y = y[lane];
-  }
-}
 
 /// Sets `chain` to p, 3p, 5p and so on, each with the ratio of its z to that of the one before.
 /// Returns the last z, which is not zero because p has order n.
@@ -61,13 +24,13 @@ F chain_odd_multiples(const Affine<F>& p, std::span<CoZSum<F>> chain) {
 }
 
 template <Field F>
-void fill_rows(std::span<const Row> rows, size_t row_size) {
-  const Vectors<F, const Row> vectors{rows};
+void fill_rows(std::span<const Blank> rows, size_t row_size) {
+  const Vectors<F, const Blank> vectors{rows};
   const Workspace<CoZSum<F>, Secrecy::kPublic> chains(vectors.count() * row_size);
   const Workspace<F, Secrecy::kPublic> last_z(vectors.count());
   for (size_t v = 0; v < vectors.count(); ++v) {
     const Affine<F> first =
-        load_points<F>([&](size_t lane) -> const Point& { return vectors.item(v, lane).first; });
+        load_points<F>([&](size_t lane) -> const Point& { return vectors.item(v, lane).point; });
     last_z[v] = chain_odd_multiples(first, chains.subspan(v * row_size, row_size));
   }
   invert_nonzero<F>(last_z);
@@ -79,35 +42,6 @@ void fill_rows(std::span<const Row> rows, size_t row_size) {
                    [&](size_t lane) -> Point& { return vectors.item(v, lane).entries[i]; });
       z_inverse = mul(z_inverse, link.z_ratio);
     }
-  }
-}
-
-template <Field F>
-void fork_entries(std::span<const Fork> forks) {
-  const Vectors<F, const Fork> vectors{forks};
-  const F one = F::one();
-  const auto load = [&](size_t v, auto Fork::* point) {
-    const Affine<F> loaded = load_points<F>(
-        [&](size_t lane) -> const Point& { return *(vectors.item(v, lane).*point); });
-    return Affine<F>{mul(loaded.x, one), mul(loaded.y, one)};  // The products tame it.
-  };
-  const Workspace<Affine<F>, Secrecy::kPublic> entries(vectors.count());
-  const Workspace<Affine<F>, Secrecy::kPublic> teeth(vectors.count());
-  const Workspace<F, Secrecy::kPublic> inverses(vectors.count());
-  for (size_t v = 0; v < vectors.count(); ++v) {
-    entries[v] = load(v, &Fork::lower);
-    teeth[v] = load(v, &Fork::tooth);
-    inverses[v] = teeth[v].x - entries[v].x;
-  }
-  invert_nonzero<F>(inverses);
-  for (size_t v = 0; v < vectors.count(); ++v) {
-    const auto store_sum = [&](const Affine<F>& addend, Point* Fork::* target) {
-      Affine<F> sum = entries[v];
-      add_affine(sum, addend, inverses[v]);
-      store_points(sum, [&](size_t lane) -> Point& { return *(vectors.item(v, lane).*target); });
-    };
-    store_sum(teeth[v], &Fork::upper);
-    store_sum({teeth[v].x, F{} - teeth[v].y}, &Fork::lower);
   }
 }
 
@@ -169,7 +103,7 @@ constexpr LaneKernels lane_kernels() {
   return {.lanes = F::kLanes,
           .stack_bytes = 4096 + 56 * sizeof(F),  // Nearly twice what GCC uses.
           .fill_rows = fill_rows<F>,
-          .fork = fork_entries<F>,
+          .fill_combs = fill_combs<F>,
           .multiply = multiply<F>,
           .combine = kCombine};
 }

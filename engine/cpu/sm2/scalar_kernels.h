@@ -17,23 +17,6 @@ bool make_point(const U256& plain_x, const U256& plain_y, Point& point) {
 }
 
 template <Field F>
-void space_out(std::span<Point> points, size_t doublings) {
-  const Workspace<F, Secrecy::kPublic> z(points.size());
-  Jacobian<F> point{{points[0].x}, {points[0].y}, F::one()};
-  z[0] = point.z;
-  for (size_t i = 1; i < points.size(); ++i) {
-    for (size_t bit = 0; bit < doublings; ++bit) double_point(point);
-    points[i] = {point.x.value, point.y.value};
-    z[i] = point.z;
-  }
-  invert_nonzero<F>(z);
-  for (size_t i = 1; i < points.size(); ++i) {
-    const Affine<F> affine = rescale<F>({points[i].x}, {points[i].y}, z[i]);
-    points[i] = {affine.x.value, affine.y.value};
-  }
-}
-
-template <Field F>
 void invert(std::span<U256> values) {
   const Workspace<F> residues(values.size());
   for (size_t i = 0; i < values.size(); ++i) residues[i] = {values[i]};
@@ -43,7 +26,7 @@ void invert(std::span<U256> values) {
 
 template <Field F>
 constexpr ScalarKernels scalar_kernels() {
-  return {lane_kernels<F>(), make_point<F>, space_out<F>, invert<F>};
+  return {lane_kernels<F>(), make_point<F>, invert<F>};
 }
 
 }  // namespace smgate::engine::cpu::sm2

@@ -2,7 +2,6 @@ target_sources(smgate_engine PRIVATE
   cpu/declassify.cc
   cpu/wipe_stack.cc
   cpu/sm2/cipher.cc
-  cpu/sm2/comb.cc
   cpu/sm2/curve.cc
   cpu/sm2/key_tables.cc
   cpu/sm2/keys.cc

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "engine/cpu/features.h"
-#include "engine/cpu/sm2/comb.h"
 #include "engine/cpu/sm2/multiply.h"
 #include "tests/engine/sm2/fixture.h"
 
@@ -100,13 +99,20 @@ class Sm2Kernels : public testing::TestWithParam<KernelCase> {
     if (!has_all(usable_features(), GetParam().needs)) GTEST_SKIP() << "This CPU cannot run it.";
   }
 
+  static Blank blank_for(const CurvePoint& p, std::vector<TableEntry>& table) {
+    Blank blank{.entries = table.data()};
+    EXPECT_TRUE(GetParam().scalar->make_point(p.x.words(), p.y.words(), blank.point));
+    return blank;
+  }
+
   static std::vector<TableEntry> table_of(const CurvePoint& p, Shape shape) {
-    Point point{};
-    EXPECT_TRUE(GetParam().scalar->make_point(p.x.words(), p.y.words(), point));
-    if (shape.is_comb()) return build_comb(*GetParam().scalar, *GetParam().kernels, point, shape);
     std::vector<TableEntry> table(shape.size());
-    const Row row{point, table.data()};
-    GetParam().kernels->fill_rows({&row, 1}, shape.row_size());
+    const Blank blank = blank_for(p, table);
+    if (shape.is_comb()) {
+      GetParam().kernels->fill_combs({&blank, 1}, shape);
+    } else {
+      GetParam().kernels->fill_rows({&blank, 1}, shape.row_size());
+    }
     return table;
   }
 
@@ -224,6 +230,21 @@ TEST_P(Sm2Kernels, CombsHoldEverySumOfTheirTeethInTheFormThatAllKernelsShare) {
         openssl::multiply_base(value_of(kKeyShape, i / row_size, 0, i % row_size) * d);
     EXPECT_EQ(Integer(table[i].x), expected.x * r % kP) << i;
     EXPECT_EQ(Integer(table[i].y), expected.y * r % kP) << i;
+  }
+}
+
+TEST_P(Sm2Kernels, CombsThatAreFilledTogetherAreEachTheirOwnPoints) {
+  std::vector tables(kernels.lanes + 2, std::vector<TableEntry>(kKeyShape.size()));
+  std::vector<Blank> blanks(tables.size());
+  for (size_t i = 0; i < tables.size(); ++i) {
+    blanks[i] = blank_for(openssl::multiply_base(seeded.scalar()), tables[i]);
+  }
+  kernels.fill_combs(blanks, kKeyShape);
+  for (size_t i = 0; i < tables.size(); ++i) {
+    std::vector<TableEntry> alone(kKeyShape.size());
+    const Blank blank{blanks[i].point, alone.data()};
+    kPortableKernels.fill_combs({&blank, 1}, kKeyShape);
+    EXPECT_TRUE(tables[i] == alone) << i;
   }
 }
 

@@ -12,11 +12,12 @@ namespace {
 using namespace engine;
 using namespace engine::cpu::sm2;
 
-/// Keys are numbers here, and a table is one entry that names its key. The parameter is how many
+/// Keys are numbers here, and a table names its key in its first entry. The parameter is how many
 /// uses a table costs.
 class Sm2KeyTables : public testing::TestWithParam<int> {
  protected:
-  static constexpr size_t kTableBytes = 20'000;
+  static constexpr size_t kEntries = 300;
+  static constexpr size_t kTableBytes = kEntries * sizeof(TableEntry);
   static constexpr size_t kMemory = 64 * kTableBytes;
 
   KeyTables::Lease use(uint64_t key) {
@@ -41,13 +42,13 @@ class Sm2KeyTables : public testing::TestWithParam<int> {
   std::atomic<size_t> misses = 0;
   std::atomic<size_t> builds = 0;
   std::function<void()> while_building = [] {};
-  KeyTables tables{kMemory, {kTableBytes, GetParam()}, [this](const Point& key) {
-                     ++builds;
+  KeyTables tables{kMemory, {kEntries, GetParam()}, [this](std::span<const Blank> blanks) {
+                     builds += blanks.size();
                      while_building();
-                     return std::vector{TableEntry{key}};
+                     for (const Blank& blank : blanks) blank.entries[0] = {blank.point};
                    }};
 };
-INSTANTIATE_TEST_SUITE_P(, Sm2KeyTables, testing::Values(4, KeyTables::kUsesToQualify),
+INSTANTIATE_TEST_SUITE_P(, Sm2KeyTables, testing::Values(2, KeyTables::kUsesToQualify),
                          testing::PrintToStringParamName());
 
 TEST_P(Sm2KeyTables, AKeyGetsOneTableOnceItHasProvedFrequent) {
@@ -96,11 +97,17 @@ TEST_P(Sm2KeyTables, ChurnCannotSpendMoreOnBuildingThanTheBudget) {
                         hits / KeyTables::kHitsPerBuild + 1);
 }
 
-TEST_P(Sm2KeyTables, OneBatchBuildsOnlyAFewTables) {
+TEST_P(Sm2KeyTables, OneBatchBuildsOnlyAFewTablesAndThoseTogether) {
+  int calls = 0;
+  while_building = [&] { ++calls; };
   std::vector<Multiplication> items(40 * KeyTables::kUsesToQualify);
   for (size_t i = 0; i < items.size(); ++i) items[i].point.x[0] = i % 40;
-  tables.find(items);
+  const std::vector<KeyTables::Lease> leases = tables.find(items);
   EXPECT_EQ(builds, KeyTables::kBuildsPerCall);
+  EXPECT_EQ(calls, 1);
+  for (size_t i = 0; i < items.size(); ++i) {
+    EXPECT_TRUE(!leases[i] || leases[i]->entries.at(0).x[0] == i % 40) << i;
+  }
 }
 
 TEST_P(Sm2KeyTables, NobodyWaitsForATableThatIsBeingBuilt) {
@@ -112,7 +119,7 @@ TEST_P(Sm2KeyTables, NobodyWaitsForATableThatIsBeingBuilt) {
 }
 
 TEST_P(Sm2KeyTables, NoMemoryMeansNoTables) {
-  KeyTables none(0, {kTableBytes, GetParam()}, nullptr);
+  KeyTables none(0, {kEntries, GetParam()}, nullptr);
   const std::vector<Multiplication> items(100);
   EXPECT_EQ(none.find(items), std::vector<KeyTables::Lease>(100));
 }
@@ -132,7 +139,7 @@ TEST_P(Sm2FrequentKeys, AKeyGetsItsTableAtTheUseThatSuitsTheKernels) {
   }
   const bool on_ifma =
       GetParam() == Isa::kAvx512 && cpu::has_all(cpu::usable_features(), cpu::kIfma);
-  EXPECT_EQ(uses, on_ifma ? 16 : 4);
+  EXPECT_EQ(uses, on_ifma ? 16 : 2);
 }
 
 // There is room for four tables, and the threads move on through twelve keys.
