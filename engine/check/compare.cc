@@ -1,5 +1,6 @@
 #include "engine/check/checks.h"
 #include "engine/check/sampler.h"
+#include "engine/cpu/sm2/key_tables.h"
 #include "engine/cpu/sm2/u256.h"
 
 namespace smgate::engine::check {
@@ -22,6 +23,7 @@ class Comparison {
     SMGATE_TRY(expect(gcm_agrees(), "SM4-GCM"));
     SMGATE_TRY(expect(keys_agree(), "SM2 key generation"));
     SMGATE_TRY(expect(edge_keys_agree(), "SM2 with the smallest and largest keys"));
+    SMGATE_TRY(expect(tables_verify(), "SM2 verification with key tables"));
     // The last two of every three share a key, which earns it a table in a large batch.
     for (size_t i = 0; i < count_; ++i) keys_[i] = keys_[i % 3 == 0 ? i : 0];
     SMGATE_TRY(expect(decrypts(reference_, engine_), "SM2 decryption"));
@@ -135,8 +137,29 @@ class Comparison {
       return VerifyJob{&keys_[i].public_key, messages_[i], &signings[i].signature};
     });
     verifier.verify(checks);
-    return std::ranges::all_of(checks, [](auto& job) { return job.outcome == Outcome::kOk; });
+    return std::ranges::all_of(checks, passed);
   }
+
+  /// Every key earns its table in the same batch, so the tables are filled in lanes.
+  bool tables_verify() const {
+    std::vector<KeyPair> keys(count_);
+    engine_.generate_keys(keys);
+    const ByteView message = ByteView(messages_[0]).first(32);
+    auto signings = jobs([&](size_t i) { return SignJob{&keys[i], message}; });
+    reference_.sign(signings);
+    const size_t tables_before = engine_.key_tables();
+    for (int use = 0; use <= cpu::sm2::KeyTables::kUsesToQualify; ++use) {
+      auto checks = jobs([&](size_t i) {
+        return VerifyJob{&keys[i].public_key, message, &signings[i].signature};
+      });
+      engine_.verify(checks);
+      if (!std::ranges::all_of(checks, passed)) return false;
+      if (engine_.key_tables() == tables_before + count_) return true;
+    }
+    return false;
+  }
+
+  static bool passed(const VerifyJob& job) { return job.outcome == Outcome::kOk; }
 
   const Engine& engine_;
   const Engine& reference_;
