@@ -140,7 +140,7 @@ class Comparison {
     return std::ranges::all_of(checks, passed);
   }
 
-  /// Every key earns its table in the same batch, so the tables are filled in lanes.
+  /// Keys that earn their tables together have them filled in lanes.
   bool tables_verify() const {
     std::vector<KeyPair> keys(count_);
     engine_.generate_keys(keys);
@@ -148,7 +148,7 @@ class Comparison {
     auto signings = jobs([&](size_t i) { return SignJob{&keys[i], message}; });
     reference_.sign(signings);
     const size_t tables_before = engine_.key_tables();
-    for (int use = 0; use <= cpu::sm2::KeyTables::kUsesToQualify; ++use) {
+    for (int use = 0; use < 2 * cpu::sm2::KeyTables::kUsesToQualify; ++use) {
       auto checks = jobs([&](size_t i) {
         return VerifyJob{&keys[i].public_key, message, &signings[i].signature};
       });

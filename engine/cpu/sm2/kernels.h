@@ -81,7 +81,8 @@ struct Blank {
   TableEntry* entries;
 };
 
-/// Curve arithmetic, one item to a lane. The items of one call share their inversions.
+/// Curve arithmetic, one item to a lane. A call's items share their inversions, or in `fill_combs`
+/// a vector's do.
 struct LaneKernels {
   size_t lanes;
   /// How much of the stack a call may leave secrets on.

@@ -72,7 +72,7 @@ void KeyTables::resize(size_t memory_bytes) {
 KeyTables::Candidate* KeyTables::count_miss(const Point& key) {
   const size_t hash = hash_(key);
   Bucket& bucket = sketch_[static_cast<uint32_t>(hash) * sketch_.size() >> 32];
-  const auto fingerprint = static_cast<uint16_t>(hash >> 48);
+  const auto fingerprint = static_cast<uint32_t>(hash >> 32);
 
   auto* place = std::ranges::find(bucket, fingerprint, &Candidate::fingerprint);
   if (place == bucket.end()) place = std::ranges::find(bucket, 0, &Candidate::uses);
@@ -80,13 +80,13 @@ KeyTables::Candidate* KeyTables::count_miss(const Point& key) {
     for (Candidate& other : bucket) --other.uses;
     return nullptr;
   }
-  *place = {fingerprint, static_cast<uint16_t>(std::min(place->uses + 1, kUsesToQualify))};
+  *place = {fingerprint, std::min(place->uses + 1, kUsesToQualify)};
   return place;
 }
 
 /// Gives the key a place on the clock, unless the table at the hand is still in use.
 bool KeyTables::take_place_for(const Point& key) {
-  if (clock_.size() < capacity_) {
+  if (has_room()) {
     clock_.push_back(key);
     return true;
   }
@@ -124,10 +124,12 @@ std::vector<KeyTables::Lease> KeyTables::find(std::span<const Multiplication> it
       if (candidate == nullptr || candidate->uses < uses_needed()) continue;
       if (budget_ < kMissesPerBuild || due.size() == kBuildsPerCall) continue;
       candidate->uses = 0;
+      // A table that only filled spare room must not keep a busy key out later.
+      const int recent_uses = has_room() ? 0 : kUsesToQualify;
       if (!take_place_for(key)) continue;
       budget_ -= kMissesPerBuild;
       leases[i] = due.emplace_back(&key, std::make_shared<Table>()).second;
-      residents_.emplace(key, Resident{due.back().second, kUsesToQualify});
+      residents_.emplace(key, Resident{due.back().second, recent_uses});
     }
     budget_ = std::min(budget_, capacity_ * kMissesPerBuild);
   }

@@ -72,13 +72,14 @@ class KeyTables {
 
   /// A key without a table. A free place has no uses.
   struct Candidate {
-    uint16_t fingerprint;
-    uint16_t uses;
+    uint32_t fingerprint;
+    int uses;
   };
   using Bucket = std::array<Candidate, 8>;
 
   Candidate* count_miss(const Point& key);
-  int uses_needed() const { return clock_.size() < capacity_ ? cost_.uses : kUsesToQualify; }
+  bool has_room() const { return clock_.size() < capacity_; }
+  int uses_needed() const { return has_room() ? cost_.uses : kUsesToQualify; }
   bool take_place_for(const Point& key);
 
   const Cost cost_;

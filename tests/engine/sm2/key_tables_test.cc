@@ -89,6 +89,11 @@ TEST_P(Sm2KeyTables, NewKeysReplaceThoseThatFellOutOfUse) {
   EXPECT_EQ(held->entries.at(0).x[0], 1);
 }
 
+TEST_P(Sm2KeyTables, TablesThatWereNeverUsedAgainGiveWayAtOnce) {
+  for (uint64_t key = 1; tables.size() < tables.capacity(); ++key) cycle(key, 1, GetParam());
+  EXPECT_EQ(cycle(1000, 1, KeyTables::kMissesPerBuild), 1);
+}
+
 // The worst case: every key is dropped just as its table is built.
 TEST_P(Sm2KeyTables, ChurnCannotSpendMoreOnBuildingThanTheBudget) {
   for (uint64_t key = 1; key <= 3000; ++key) cycle(key, 1, KeyTables::kUsesToQualify);
@@ -105,8 +110,9 @@ TEST_P(Sm2KeyTables, OneBatchBuildsOnlyAFewTablesAndThoseTogether) {
   const std::vector<KeyTables::Lease> leases = tables.find(items);
   EXPECT_EQ(builds, KeyTables::kBuildsPerCall);
   EXPECT_EQ(calls, 1);
-  for (size_t i = 0; i < items.size(); ++i) {
-    EXPECT_TRUE(!leases[i] || leases[i]->entries.at(0).x[0] == i % 40) << i;
+  for (size_t key = 0; key < 40; ++key) {
+    const KeyTables::Lease& last = leases[items.size() - 40 + key];
+    EXPECT_EQ(last && last->entries.at(0).x[0] == key, key < KeyTables::kBuildsPerCall) << key;
   }
 }
 

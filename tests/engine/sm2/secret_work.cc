@@ -76,7 +76,7 @@ void SecretWork::choose_secrets() {
 void SecretWork::make_keys_frequent() {
   using cpu::sm2::KeyTables;
   const size_t rounds = KeyTables::kUsesToQualify + items_.size() / KeyTables::kBuildsPerCall;
-  for (size_t round = 0; round < rounds; ++round) engine_.encrypt(encryptions_);
+  for (size_t round = 0; round < rounds; ++round) encrypt();
 }
 
 void SecretWork::for_each_secret(const std::function<void(ByteView)>& visit) const {
@@ -93,8 +93,7 @@ std::vector<SecretWork::Operation> SecretWork::operations() {
        [this] { return generated_[0].public_key.view(); }},
       {"derive_public_keys", [this] { engine_.derive_public_keys(derivations_); },
        [this] { return derivations_[0].public_key.view(); }},
-      {"encrypt", [this] { engine_.encrypt(encryptions_); },
-       [this] { return ByteView(encryptions_[0].ciphertext); }},
+      {"encrypt", [this] { encrypt(); }, [this] { return ByteView(encryptions_[0].ciphertext); }},
       {"decrypt", [this] { engine_.decrypt(decryptions_); },
        [this] { return ByteView(decryptions_[0].plaintext); }},
       {"sign", [this] { engine_.sign(signings_); },

@@ -24,6 +24,7 @@ class SecretWork {
 
   /// Draws new keys and messages, and makes ciphertexts of them. Job 1 gets forgeries.
   void choose_secrets();
+  void encrypt() { engine_.encrypt(encryptions_); }
   /// Uses the public keys until they have tables.
   void make_keys_frequent();
 

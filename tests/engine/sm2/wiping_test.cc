@@ -120,6 +120,12 @@ Residue residue_of(const std::function<void()>& choose_secrets,
   return residue;
 }
 
+void expect_none(const Residue& residue) {
+  EXPECT_EQ(residue.on_stack, 0);
+  EXPECT_EQ(residue.on_heap, 0);
+  EXPECT_EQ(residue.in_registers, 0);
+}
+
 TEST(Wiping, NothingDerivedFromASecretStaysInMemoryOrRegisters) {
   engine::on_every_path([](const engine::Engine& path) {
     for (const size_t batch_size : {1, 3, 8, 21}) {
@@ -127,11 +133,27 @@ TEST(Wiping, NothingDerivedFromASecretStaysInMemoryOrRegisters) {
       work.choose_secrets();
       for (const SecretWork::Operation& operation : work.operations()) {
         SCOPED_TRACE(testing::Message() << operation.name << " in a batch of " << batch_size);
-        const Residue residue = residue_of([&] { work.choose_secrets(); }, operation.run);
-        EXPECT_EQ(residue.on_stack, 0);
-        EXPECT_EQ(residue.on_heap, 0);
-        EXPECT_EQ(residue.in_registers, 0);
+        expect_none(residue_of([&] { work.choose_secrets(); }, operation.run));
       }
+    }
+  });
+}
+
+TEST(Wiping, NorWhileAnEncryptionBuildsOrUsesKeyTables) {
+  engine::on_every_path([](const engine::Engine& path) {
+    for (const size_t batch_size : {1, 21}) {
+      SecretWork work(path, batch_size);
+      work.choose_secrets();
+      const size_t all_tables = path.key_tables() + batch_size;
+      const auto encrypt = [&] { work.encrypt(); };
+      bool had_tables = false;
+      for (int use = 1; use <= 32 && !had_tables; ++use) {
+        SCOPED_TRACE(testing::Message() << "use " << use << " in a batch of " << batch_size);
+        had_tables = path.key_tables() >= all_tables;
+        expect_none(residue_of([&] { work.choose_secrets(); }, encrypt));
+        encrypt();
+      }
+      EXPECT_TRUE(had_tables);
     }
   });
 }
