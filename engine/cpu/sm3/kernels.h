@@ -170,7 +170,7 @@ template <class V>
     }
     compression.run(x, [&](size_t k, size_t j) { return blocks.word(k, j); });
 #pragma GCC unroll 2
-    for (size_t k = 0; k < kVectorsAtOnce; ++k) blocks.apply(x[k]);
+    for (State<V>& state : x) blocks.apply(state);
   }
   return blocks.bits();
 }
