@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 namespace smgate::gateway {
 
 /// Makes this thread allocate from the same arena as the others that have called this.
@@ -8,5 +10,12 @@ namespace smgate::gateway {
 /// that passes large buffers around would hold a set for every thread. Other allocators are left
 /// alone.
 void share_arena();
+
+/// Makes the next `bytes` that the heap will grow by resident now, in equal shares for the arenas.
+///
+/// A page costs a fault when it is first touched, and in a virtual machine often the host's too.
+/// Left to the first burst of work, those faults all come at once. The pages wait until they are
+/// used, and from then on are freed as any others are. This needs jemalloc and Linux 5.14.
+void prefault_heap(size_t bytes);
 
 }  // namespace smgate::gateway

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "base/sleep.h"
+#include "gateway/allocator.h"
 #include "gateway/app/admin_listener.h"
 #include "gateway/app/data_folder.h"
 #include "gateway/app/maintenance.h"
@@ -19,6 +20,9 @@ namespace {
 using SteadyClock = std::chrono::steady_clock;
 
 constexpr auto kSweepInterval = std::chrono::seconds(30);
+
+/// Enough for what busy senders need in their first second: buffers, batches and key tables.
+constexpr size_t kMostPrefaultedBytes = 96 * kMiB;
 
 /// Blocks the signals that the gateway waits for, here and in every thread started from here on.
 sigset_t block_signals() {
@@ -128,6 +132,7 @@ Status serve(const ServeOptions& options) {
     Maintenance maintenance(context, {core->identity(), core->deployment_vault(), *certificates,
                                       folder.key, [&] { return configure(options); }});
     maintenance.add_to(core->methods());
+    prefault_heap(std::min<size_t>(kMostPrefaultedBytes, config.store.cache_bytes / 2));
     Listeners listeners;
     SMGATE_TRY(listeners.start(*core, folder.key, *certificates, maintenance));
     notify_systemd("READY=1");

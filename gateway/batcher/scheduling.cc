@@ -1,6 +1,6 @@
 #include "gateway/batcher/scheduling.h"
 
-#include <linux/sched.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,14 +25,51 @@ struct Attributes {
 /// Less than the kernel's default, and still enough for most bursts.
 constexpr uint64_t kSliceNs = 400'000;
 
+/// The main thread's, which `taskset` and a cgroup may change at any time. Empty if unknown.
+cpu_set_t cores_of_process() {
+  cpu_set_t cores{};
+  sched_getaffinity(getpid(), sizeof cores, &cores);
+  return cores;
+}
+
+/// `cores` has more than `place`.
+cpu_set_t one_of(const cpu_set_t& cores, size_t place) {
+  size_t core = 0;
+  while (!CPU_ISSET(core, &cores) || place-- > 0) ++core;
+  cpu_set_t one{};
+  CPU_SET(core, &one);
+  return one;
+}
+
+bool run_on(const cpu_set_t& cores) { return sched_setaffinity(0, sizeof cores, &cores) == 0; }
+
+template <class Change>
+void change_attributes(Change change) {
+  Attributes attributes;
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  if (attributes.policy != SCHED_OTHER) return;  // The operator has chosen otherwise.
+  change(attributes);
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 }  // namespace
 
 void ask_for_short_slices() {
-  Attributes attributes;
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
-  if (attributes.policy != SCHED_NORMAL) return;  // The operator has chosen otherwise.
-  attributes.runtime_ns = kSliceNs;
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
+  change_attributes([](Attributes& attributes) { attributes.runtime_ns = kSliceNs; });
+}
+
+void never_preempt_on_waking() {
+  change_attributes([](Attributes& attributes) { attributes.policy = SCHED_BATCH; });
+}
+
+AtHomeCore::AtHomeCore(size_t thread, size_t threads) {
+  const cpu_set_t cores = cores_of_process();
+  const auto count = static_cast<size_t>(CPU_COUNT(&cores));
+  is_bound_ = count > 0 && threads >= count && run_on(one_of(cores, thread % count));
+}
+
+AtHomeCore::~AtHomeCore() {
+  if (is_bound_) run_on(cores_of_process());
 }
 
 std::chrono::nanoseconds thread_cpu_time() {

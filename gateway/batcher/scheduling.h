@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 
 namespace smgate::gateway {
 
@@ -8,6 +9,24 @@ namespace smgate::gateway {
 /// then take one as it wakes, and need not wait for the kernel's next tick. Its share of the CPU
 /// stays the same, so this needs no privilege. Linux ignores it before 6.12.
 void ask_for_short_slices();
+
+/// For a thread that works in long stretches. As it wakes it no longer takes the core from a thread
+/// that is about to finish. Its share of the CPU stays the same.
+void never_preempt_on_waking();
+
+/// For as long as it lasts, keeps the calling thread, one of several, on a core of its own. Then
+/// the thread may run wherever the main thread may. It does nothing if there are fewer threads than
+/// cores, since other processes would choose the same few.
+class AtHomeCore {
+ public:
+  AtHomeCore(size_t thread, size_t threads);
+  AtHomeCore(const AtHomeCore&) = delete;
+  AtHomeCore& operator=(const AtHomeCore&) = delete;
+  ~AtHomeCore();
+
+ private:
+  bool is_bound_ = false;
+};
 
 std::chrono::nanoseconds thread_cpu_time();
 

@@ -6,18 +6,20 @@
 #include <system_error>
 #include <utility>
 
+#include "gateway/batcher/scheduling.h"
+
 namespace smgate::gateway {
 
 // Linux refuses a thread's name of over 15 bytes.
-WorkerPool::WorkerPool(const std::string& name, size_t threads)
-    : name_(name.substr(0, 15)), size_(threads) {
+WorkerPool::WorkerPool(const std::string& name, size_t threads, Duty duty)
+    : name_(name.substr(0, 15)), duty_(duty), size_(threads) {
   const std::scoped_lock lock(mutex_);
-  while (live_threads_ < size_) start_thread();
+  while (live_.size() < size_) start_thread();
 }
 
 void WorkerPool::start_thread() {
-  threads_.emplace_back([this] { work(); });
-  ++live_threads_;
+  live_.reserve(live_.size() + 1);  // So that no thread is started and then left out.
+  live_.push_back(threads_.emplace_back([this] { work(); }).get_id());
   pthread_setname_np(threads_.back().native_handle(), name_.c_str());
 }
 
@@ -30,7 +32,7 @@ bool WorkerPool::resize(size_t threads) {
     if (stopping_) return false;
     ended.swap(ended_);
     try {
-      while (live_threads_ < threads) start_thread();
+      while (live_.size() < threads) start_thread();
       size_ = threads;
     } catch (const std::system_error&) {
       granted = false;
@@ -58,10 +60,12 @@ std::chrono::nanoseconds WorkerPool::busy_time() const {
 void WorkerPool::post(Task task) {
   {
     const std::scoped_lock lock(mutex_);
-    if (live_threads_ == 0) return;
+    if (live_.empty()) return;
     waiting_.push_back(std::move(task));
   }
   wake_.notify_one();
+  // A sleeper's core may be taken, so the task goes to whichever of two gets to run first.
+  if (duty_ == Duty::kHeavy) wake_.notify_one();
 }
 
 void WorkerPool::stop() {
@@ -77,10 +81,11 @@ void WorkerPool::stop() {
 }
 
 void WorkerPool::work() {
+  if (duty_ == Duty::kHeavy) never_preempt_on_waking();
   std::unique_lock lock(mutex_);
   while (true) {
-    wake_.wait(lock, [this] { return stopping_ || !waiting_.empty() || live_threads_ > size_; });
-    if (waiting_.empty() || live_threads_ > size_) break;
+    while (!is_called()) wait_for_call(lock);
+    if (waiting_.empty() || has_spare_threads()) break;
     Task task = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
@@ -91,9 +96,23 @@ void WorkerPool::work() {
     lock.lock();
     busy_time_ += taken;
   }
-  --live_threads_;
+  std::erase(live_, std::this_thread::get_id());
   ended_.push_back(std::this_thread::get_id());
   wake_.notify_one();  // It may have been woken for a task.
+}
+
+void WorkerPool::wait_for_call(std::unique_lock<std::mutex>& lock) {
+  if (duty_ == Duty::kLight) return wake_.wait(lock);
+  const auto place = std::ranges::find(live_, std::this_thread::get_id()) - live_.begin();
+  const size_t threads = live_.size();
+  // Moving to a core may mean waiting for it, which must not hold up the others.
+  lock.unlock();
+  {
+    const AtHomeCore at_home(static_cast<size_t>(place), threads);
+    std::unique_lock asleep(mutex_);
+    wake_.wait(asleep, [this] { return is_called(); });
+  }
+  lock.lock();
 }
 
 void Strand::post(Task task) {

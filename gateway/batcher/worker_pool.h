@@ -17,7 +17,15 @@ using Task = std::function<void()>;
 /// Threads that start tasks in the order in which they were posted. Thread-safe.
 class WorkerPool {
  public:
-  WorkerPool(const std::string& name, size_t threads);
+  enum class Duty {
+    kLight,
+    /// The pool is to fill the machine. Its threads sleep on a core each, since on a busy machine
+    /// Linux often wakes a thread behind others while a core is idle. And they let the brief
+    /// threads that feed them finish first.
+    kHeavy,
+  };
+
+  WorkerPool(const std::string& name, size_t threads, Duty duty = Duty::kLight);
   ~WorkerPool() { stop(); }
 
   /// Callers bound what they post. Once the pool has stopped, the task is dropped.
@@ -39,8 +47,13 @@ class WorkerPool {
  private:
   void start_thread();
   void work();
+  // These need `mutex_`.
+  bool has_spare_threads() const { return live_.size() > size_; }
+  bool is_called() const { return stopping_ || !waiting_.empty() || has_spare_threads(); }
+  void wait_for_call(std::unique_lock<std::mutex>& lock);
 
   const std::string name_;
+  const Duty duty_;
   std::atomic<uint64_t> work_ = 0;
   std::mutex staffing_;  ///< Guards `threads_`, and is taken first.
   std::vector<std::thread> threads_;
@@ -48,7 +61,7 @@ class WorkerPool {
   mutable std::mutex mutex_;  ///< Guards the rest.
   std::deque<Task> waiting_;
   size_t size_;
-  size_t live_threads_ = 0;
+  std::vector<std::thread::id> live_;
   std::vector<std::thread::id> ended_;  ///< Those that are still to be joined.
   std::chrono::nanoseconds busy_time_{};
   bool stopping_ = false;

@@ -16,6 +16,9 @@ using namespace std::chrono;
 
 constexpr milliseconds kBetweenLooks{100};
 
+/// For the streams' buffers, whose page faults would otherwise count as the gateway's latency.
+constexpr size_t kPrefaultedBytes = size_t{64} << 20;
+
 /// Shares the parcels among all the cores, in batches that suit the engine.
 void in_parallel(const char* label, std::span<Parcel> parcels, const LoadOptions& options,
                  const std::function<void(std::span<Parcel>)>& work) {
@@ -66,6 +69,7 @@ class Driver {
     for (const Lane& lane : lanes_) {
       if (!lane.to_send.empty()) threads_.emplace_back([this, &lane] { send(lane); });
     }
+    gateway::prefault_heap(kPrefaultedBytes);
     SMGATE_ASSIGN(run_.before, admin.stats());
     change([this] { start_ = instant_now(); }, started_);
     if (options_.backlog) {
