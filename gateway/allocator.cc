@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -23,6 +22,7 @@ const char* malloc_conf =
 [[gnu::weak]] int mallctl(const char* name, void* old_value, size_t* old_size, void* new_value,
                           size_t new_size);
 [[gnu::weak]] void* mallocx(size_t size, int flags);
+[[gnu::weak]] void dallocx(void* memory, int flags);
 }
 
 namespace smgate::gateway {
@@ -31,19 +31,26 @@ namespace {
 /// Small enough to come from the gaps that an arena would fill first.
 constexpr size_t kPieceBytes = size_t{256} << 10;
 
-/// jemalloc's MALLOCX_ARENA.
-int in_arena(unsigned arena) { return static_cast<int>(arena + 1) << 20; }
+template <class Value>
+Value setting(const char* name) {
+  Value value{};
+  size_t size = sizeof value;
+  if (mallctl != nullptr) mallctl(name, &value, &size, nullptr, 0);
+  return value;
+}
 
-/// The pages that the arena will hand out next. It takes them for given back to the system, so
-/// it will not purge them again, as it does with freed memory after some seconds.
-std::vector<uintptr_t> find_next_pieces(unsigned arena, size_t count) {
+/// Leaves the arena with no freed pages to purge, and returns the pieces that it will use next.
+/// Since it believes that those are not resident, it will never purge them.
+std::vector<uintptr_t> purge_and_find_next(unsigned arena, size_t count) {
+  const int flags = static_cast<int>(arena + 1) << 20 | 1 << 8;  // MALLOCX_ARENA, _TCACHE_NONE
   std::vector<void*> pieces(count);
-  for (void*& piece : pieces) piece = mallocx(kPieceBytes, in_arena(arena));
+  for (void*& piece : pieces) piece = mallocx(kPieceBytes, flags);
+  std::erase(pieces, nullptr);
   const auto page = static_cast<uintptr_t>(getpagesize());
   std::vector<uintptr_t> starts;
   for (void* piece : pieces) {
-    if (piece != nullptr) starts.push_back(reinterpret_cast<uintptr_t>(piece) / page * page);
-    free(piece);
+    starts.push_back(reinterpret_cast<uintptr_t>(piece) / page * page);
+    dallocx(piece, flags);
   }
   mallctl(("arena." + std::to_string(arena) + ".purge").c_str(), nullptr, nullptr, nullptr, 0);
   return starts;
@@ -56,16 +63,17 @@ void share_arena() {
   if (mallctl != nullptr) mallctl("thread.arena", nullptr, nullptr, &arena, sizeof arena);
 }
 
-void prefault_heap(size_t bytes) {
-  unsigned arenas = 0;
-  size_t size = sizeof arenas;
-  if (mallctl == nullptr || mallctl("opt.narenas", &arenas, &size, nullptr, 0) != 0) return;
+size_t prefault_heap(size_t bytes) {
+  if (!setting<bool>("opt.retain")) return 0;  // Purging would unmap the pieces.
+  const auto arenas = setting<unsigned>("opt.narenas");
+  size_t done = 0;
   for (unsigned arena = 0; arena < arenas; ++arena) {
-    for (const uintptr_t start : find_next_pieces(arena, bytes / arenas / kPieceBytes)) {
-      // It changes no byte, so another thread may have been given the piece by now.
-      syscall(SYS_madvise, start, kPieceBytes, MADV_POPULATE_WRITE);
+    for (const uintptr_t start : purge_and_find_next(arena, bytes / arenas / kPieceBytes)) {
+      // It changes no byte, so no harm is done if another thread has been given the piece by now.
+      if (syscall(SYS_madvise, start, kPieceBytes, MADV_POPULATE_WRITE) == 0) done += kPieceBytes;
     }
   }
+  return done;
 }
 
 }  // namespace smgate::gateway

@@ -15,7 +15,8 @@ void share_arena();
 ///
 /// A page costs a fault when it is first touched, and in a virtual machine often the host's too.
 /// Left to the first burst of work, those faults all come at once. The pages wait until they are
-/// used, and from then on are freed as any others are. This needs jemalloc and Linux 5.14.
-void prefault_heap(size_t bytes);
+/// used, and from then on are freed as any others are. Returns how much it has done, which is
+/// nothing without jemalloc and Linux 5.14.
+size_t prefault_heap(size_t bytes);
 
 }  // namespace smgate::gateway

@@ -44,6 +44,12 @@ void allow_many_connections() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
+void prefault(const Config& config) {
+  const size_t done =
+      prefault_heap(std::min<size_t>(kMostPrefaultedBytes, config.store.cache_bytes / 2));
+  log::info("Faulted in " + std::to_string(done / kMiB) + " MiB of heap ahead of its use");
+}
+
 /// Both listeners, serving the core.
 class Listeners {
  public:
@@ -132,7 +138,7 @@ Status serve(const ServeOptions& options) {
     Maintenance maintenance(context, {core->identity(), core->deployment_vault(), *certificates,
                                       folder.key, [&] { return configure(options); }});
     maintenance.add_to(core->methods());
-    prefault_heap(std::min<size_t>(kMostPrefaultedBytes, config.store.cache_bytes / 2));
+    prefault(config);
     Listeners listeners;
     SMGATE_TRY(listeners.start(*core, folder.key, *certificates, maintenance));
     notify_systemd("READY=1");

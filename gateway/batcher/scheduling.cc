@@ -32,7 +32,7 @@ cpu_set_t cores_of_process() {
   return cores;
 }
 
-/// `cores` has more than `place`.
+/// The core at `place`, counted from zero, which must be among them.
 cpu_set_t one_of(const cpu_set_t& cores, size_t place) {
   size_t core = 0;
   while (!CPU_ISSET(core, &cores) || place-- > 0) ++core;
@@ -41,7 +41,7 @@ cpu_set_t one_of(const cpu_set_t& cores, size_t place) {
   return one;
 }
 
-bool run_on(const cpu_set_t& cores) { return sched_setaffinity(0, sizeof cores, &cores) == 0; }
+void run_on(const cpu_set_t& cores) { sched_setaffinity(0, sizeof cores, &cores); }
 
 template <class Change>
 void change_attributes(Change change) {
@@ -65,12 +65,10 @@ void never_preempt_on_waking() {
 AtHomeCore::AtHomeCore(size_t thread, size_t threads) {
   const cpu_set_t cores = cores_of_process();
   const auto count = static_cast<size_t>(CPU_COUNT(&cores));
-  is_bound_ = count > 0 && threads >= count && run_on(one_of(cores, thread % count));
+  if (count > 0 && threads >= count) run_on(one_of(cores, thread % count));
 }
 
-AtHomeCore::~AtHomeCore() {
-  if (is_bound_) run_on(cores_of_process());
-}
+AtHomeCore::~AtHomeCore() { run_on(cores_of_process()); }
 
 std::chrono::nanoseconds thread_cpu_time() {
   timespec time{};

@@ -14,18 +14,15 @@ void ask_for_short_slices();
 /// that is about to finish. Its share of the CPU stays the same.
 void never_preempt_on_waking();
 
-/// For as long as it lasts, keeps the calling thread, one of several, on a core of its own. Then
-/// the thread may run wherever the main thread may. It does nothing if there are fewer threads than
-/// cores, since other processes would choose the same few.
+/// Deals `threads` out to the cores, and keeps the caller, which is number `thread`, on its one for
+/// as long as this lasts. Afterwards it may run wherever the main thread may. Fewer threads than
+/// cores are not bound, since other processes would choose the same few.
 class AtHomeCore {
  public:
   AtHomeCore(size_t thread, size_t threads);
   AtHomeCore(const AtHomeCore&) = delete;
   AtHomeCore& operator=(const AtHomeCore&) = delete;
   ~AtHomeCore();
-
- private:
-  bool is_bound_ = false;
 };
 
 std::chrono::nanoseconds thread_cpu_time();

@@ -103,6 +103,7 @@ void WorkerPool::work() {
 
 void WorkerPool::wait_for_call(std::unique_lock<std::mutex>& lock) {
   if (duty_ == Duty::kLight) return wake_.wait(lock);
+  // After a resize, a sleeper keeps its old core until its next task.
   const auto place = std::ranges::find(live_, std::this_thread::get_id()) - live_.begin();
   const size_t threads = live_.size();
   // Moving to a core may mean waiting for it, which must not hold up the others.

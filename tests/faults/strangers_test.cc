@@ -93,7 +93,8 @@ TEST(Strangers, MalformedAndOversizedRequestsAreRefusedByNameBeforeAnyCryptograp
 
 TEST(Strangers, WhoSendWithoutEndAreCutOffUnderTheMemoryCap) {
   const Machine machine;
-  const Bots bots("[limits]\nstranger_buffer_bytes = '8 MiB'\n");
+  // With a small cache little of the heap is faulted in ahead, which would hide some growth.
+  const Bots bots("[limits]\nstranger_buffer_bytes = '8 MiB'\n[store]\ncache_bytes = '8 MiB'\n");
   const auto peak = [&] { return must(bots.gateway.admin().stats()).peak_rss_bytes(); };
   ASSERT_EQ(bots.submit(0), "accepted");
   const uint64_t before = peak();

@@ -18,6 +18,12 @@ smgate_test(gateway_test
           store/known_ids_test.cc store/rocks_test.cc
   LIBRARIES smgate_store_contract smgate_test_rig sm2_oracle GTest::gmock)
 
+# Sanitizers bring their own allocator.
+find_library(SMGATE_JEMALLOC jemalloc)
+if(SMGATE_JEMALLOC AND NOT SMGATE_SANITIZE)
+  smgate_test(allocator_test SOURCES allocator_test.cc LIBRARIES smgate_core ${SMGATE_JEMALLOC})
+endif()
+
 file(GLOB kvrocks_tests CONFIGURE_DEPENDS kvrocks/*.cc)
 smgate_test(kvrocks_test SOURCES ${kvrocks_tests} LABEL cluster
             LIBRARIES smgate_store_contract smgate_test_kvrocks smgate_test_rig GTest::gmock)
