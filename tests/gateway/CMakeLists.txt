@@ -21,7 +21,9 @@ smgate_test(gateway_test
 # Sanitizers bring their own allocator.
 find_library(SMGATE_JEMALLOC jemalloc)
 if(SMGATE_JEMALLOC AND NOT SMGATE_SANITIZE)
-  smgate_test(allocator_test SOURCES allocator_test.cc LIBRARIES smgate_core ${SMGATE_JEMALLOC})
+  # Otherwise the arenas, and so the test's memory, would grow with the cores.
+  smgate_test(allocator_test SOURCES allocator_test.cc ENVIRONMENT MALLOC_CONF=narenas:4
+              LIBRARIES smgate_core ${SMGATE_JEMALLOC})
 endif()
 
 file(GLOB kvrocks_tests CONFIGURE_DEPENDS kvrocks/*.cc)
