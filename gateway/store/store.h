@@ -54,8 +54,8 @@ class Store {
   /// Null unless other gateways may write this store too.
   virtual Peers* peers() { return nullptr; }
 
-  /// Gives the space of what has been deleted back to the disk, where that is worth its cost. Call
-  /// it about twice a minute, from one thread. Blocks.
+  /// Gives the space of what has been deleted back to the disk, where that is worth its cost, and
+  /// plans the next compaction. Call it about twice a minute, from one thread. Blocks.
   virtual Status reclaim(const std::stop_token& stop) = 0;
 
   /// Removes a tenant's records, mail and blobs, and refuses its later changes. Its mail may stay

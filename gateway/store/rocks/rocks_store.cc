@@ -2,6 +2,7 @@
 
 #include "base/await.h"
 #include "gateway/store/rocks/erasure.h"
+#include "gateway/store/rocks/id_tiers.h"
 #include "gateway/store/rocks/mender.h"
 #include "gateway/store/rocks/reclaimer.h"
 #include "gateway/store/rocks/rocks_blobs.h"
@@ -33,7 +34,8 @@ class RocksStore final : public Store {
   StoreFiles* files() override { return &files_; }
 
   Status reclaim(const std::stop_token& stop) override {
-    return reclaimer_.run(mail_.disk_bytes(), stop);
+    SMGATE_TRY(reclaimer_.run(mail_.disk_bytes(), stop));
+    return rocks::confine_next_merge(*database_);
   }
 
   Status erase(TenantId tenant) override {

@@ -3,9 +3,11 @@
 #include <rocksdb/perf_context.h>
 
 #include <random>
+#include <set>
 
 #include "base/file.h"
 #include "gateway/store/rocks/id_book.h"
+#include "gateway/store/rocks/id_tiers.h"
 #include "gateway/store/rocks/salvage.h"
 #include "tests/gateway/store/store_fixture.h"
 #include "tests/support/eventually.h"
@@ -28,7 +30,7 @@ TEST(IdSieve, KeepsEveryMarkAndRulesOutNearlyAllElse) {
     return count;
   };
   EXPECT_EQ(maybes(1), sieve.capacity());
-  EXPECT_LT(maybes(2), sieve.capacity() / 150);
+  EXPECT_LT(maybes(2), sieve.capacity() / 500);
   sieve.clear();
   EXPECT_EQ(maybes(1), 0U);
 }
@@ -132,6 +134,37 @@ TEST_F(KnownIdsTest, FindsThemAllWhileRunsMergeAndNeverPausesASieveWhoseIdsAreAl
   }
   EXPECT_TRUE(test::eventually([&] { return tables().size() < 40; }));
   EXPECT_EQ(count_known(0, 61'000), 60'000U);
+}
+
+TEST_F(KnownIdsTest, AreRewrittenOnceUntilTheirRunsLeaveNoRoomAndThenAllMerge) {
+  constexpr size_t kRuns = 40;
+  constexpr size_t kNarrowestMerge = 8;
+  open(48 * kMebibyte);
+  std::mt19937 sizes(1);
+  uint64_t end = 0;
+  const auto fill_next_merge = [&](size_t count) {
+    must(confine_next_merge(*database));
+    for (size_t i = 0; i < count; ++i) {
+      const size_t size = 1 + sizes() % 100;
+      accept(std::exchange(end, end + size), size);
+      flush();
+    }
+  };
+  const auto names = [&] {
+    std::set<std::string> all;
+    for (const auto& table : tables()) all.insert(table.relative_filename);
+    return all;
+  };
+
+  for (size_t merged = 0; merged + kNarrowestMerge <= kRuns; ++merged) {
+    const std::set<std::string> before = names();
+    fill_next_merge(kRuns - merged);
+    ASSERT_TRUE(test::eventually([&] { return tables().size() == merged + 1; })) << merged;
+    ASSERT_TRUE(std::ranges::includes(names(), before)) << merged;
+  }
+  fill_next_merge(kNarrowestMerge - 1);
+  EXPECT_TRUE(test::eventually([&] { return tables().size() <= kNarrowestMerge; }));
+  EXPECT_EQ(count_known(0, end), end);
 }
 
 TEST_F(KnownIdsTest, RidsTheSieveOfExpiredIdsAndKeepsTheLiveOnes) {
