@@ -311,6 +311,11 @@ Error read_error(const rocksdb::Status& status) {
       {});
 }
 
+Error compaction_error(const rocksdb::Status& status) {
+  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
+                              "); the operator should check its disk.");
+}
+
 }  // namespace smgate::gateway::rocks
 
 namespace smgate::gateway {

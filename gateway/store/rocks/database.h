@@ -108,4 +108,7 @@ inline ByteView view_of(const rocksdb::Slice& slice) { return slice.ToStringView
 /// DAMAGED or STORE_FAILED.
 Error read_error(const rocksdb::Status& status);
 
+/// STORE_FAILED, for a compaction that could not be planned or run.
+Error compaction_error(const rocksdb::Status& status);
+
 }  // namespace smgate::gateway::rocks

@@ -1,6 +1,5 @@
 #include "gateway/store/rocks/erasure.h"
 
-#include "base/reasons.h"
 #include "gateway/store/rocks/keys.h"
 
 namespace smgate::gateway::rocks {
@@ -43,8 +42,7 @@ Status purge(const Database& database, const std::vector<Bytes>& prefixes) {
     if (status.ok()) status = database.db().CompactRange(options, range.family, &begin, &end);
   }
   if (status.ok()) return {};
-  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
-                              "); the operator should check its disk.");
+  return compaction_error(status);
 }
 
 }  // namespace

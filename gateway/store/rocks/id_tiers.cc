@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "base/reasons.h"
-
 namespace smgate::gateway::rocks {
 namespace {
 
@@ -38,8 +36,7 @@ Status confine_next_merge(const Database& database) {
       {{"compaction_options_universal.max_merge_width", std::to_string(rule.max_merge_width)},
        {"compaction_options_universal.size_ratio", std::to_string(rule.size_ratio)}});
   if (status.ok()) return {};
-  return reason::kStoreFailed("The next merge of message ids could not be planned (" +
-                              status.ToString() + "); the operator should check the store's disk.");
+  return compaction_error(status);
 }
 
 }  // namespace smgate::gateway::rocks

@@ -2,8 +2,6 @@
 
 #include <rocksdb/metadata.h>
 
-#include "base/reasons.h"
-
 namespace smgate::gateway::rocks {
 namespace {
 
@@ -86,8 +84,7 @@ Status Reclaimer::compact(const std::vector<Family*>& families, const std::stop_
     if (status.ok()) status = compact_fully(database_.db(), family, options);
   }
   if (status.ok() || cancelled) return {};
-  return reason::kStoreFailed("The store could not be compacted (" + status.ToString() +
-                              "); the operator should check its disk.");
+  return compaction_error(status);
 }
 
 }  // namespace smgate::gateway::rocks
